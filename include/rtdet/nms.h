@@ -1,0 +1,41 @@
+/* Non-maximum suppression of upright boxes. */
+#ifndef RTDET_NMS_H
+#define RTDET_NMS_H
+
+#include "rtdet/core.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rtdet_nms_options {
+    size_t struct_size;
+    double iou_threshold;        /* a kept box suppresses those whose IoU with it is above this */
+    double score_threshold;      /* only boxes that score above this take part... */
+    int32_t use_score_threshold; /* ...if this is not 0 */
+    int32_t offset;              /* added to widths and heights: 0, or 1 for inclusive pixels */
+} rtdet_nms_options;
+
+/* Greedy NMS: visits boxes by falling score, and keeps each that no kept box suppresses.
+ * Equal scores go by index, and NaN scores rank first.
+ *
+ *           one image   a batch
+ *   boxes   [n, 4]      [b, n, 4]   x1 y1 x2 y2, of any float type
+ *   scores  [n]         [b, n]      of any float type
+ *   labels  [n]         [b, n]      int32 or int64, or NULL; only equal labels suppress each other
+ *   keep    [m]         [b, m]      int32 or int64: the first m kept indices, then -1
+ *   count   [] or [1]   [b]         int32 or int64: how many indices keep holds
+ *
+ * m = n has room for every result. */
+RTDET_API rtdet_status rtdet_nms(const rtdet_tensor *boxes, const rtdet_tensor *scores,
+                                 const rtdet_tensor *labels, const rtdet_tensor *keep,
+                                 const rtdet_tensor *count, const rtdet_nms_options *options,
+                                 const rtdet_queue *queue);
+
+RTDET_API rtdet_status rtdet_nms_workspace(const rtdet_tensor *boxes,
+                                           const rtdet_nms_options *options, size_t *bytes);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
