@@ -1,0 +1,81 @@
+/* Joins bundles into one, and writes it as a file and as C source. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "embed/commands.h"
+#include "runtime/bundle.h"
+#include "runtime/bundle_writer.h"
+
+static void copy_module(rt_bundle_writer *writer, const rt_module *module)
+{
+    const char *frames = module->bundle->frames;
+    rt_module_record record = module->record;
+    record.source = rt_writer_add_frame(writer, record.source, frames + record.source.offset);
+    rt_writer_add_module(writer, &record);
+    for (size_t i = 0; i < record.image_count; i++) {
+        rt_image_record image = module->images[i];
+        image.blob = rt_writer_add_frame(writer, image.blob, frames + image.blob.offset);
+        rt_writer_add_image(writer, &image);
+    }
+}
+
+static rt_bundle *open_or_complain(const char *path, const rt_buffer *bytes)
+{
+    rt_bundle *bundle = NULL;
+    if (rt_bundle_open(bytes->data, bytes->size, &bundle))
+        fprintf(stderr, "%s: %s\n", path, rt_last_error());
+    return bundle;
+}
+
+static bool copy_part(rt_bundle_writer *writer, const char *path)
+{
+    rt_buffer bytes = {0};
+    const int error = rt_buffer_read(&bytes, path, RT_MAX_BUNDLE_SIZE);
+    if (error)
+        fprintf(stderr, "cannot read %s: %s\n", path, strerror(error));
+    rt_bundle *part = error ? NULL : open_or_complain(path, &bytes);
+    const bool opened = part != NULL;
+    for (size_t i = 0; opened && i < part->module_count; i++)
+        copy_module(writer, &part->modules[i]);
+    if (opened)
+        rt_bundle_free(part);
+    rt_buffer_free(&bytes);
+    return opened;
+}
+
+/* As 64-bit words, which compilers read several times faster than bytes. */
+static bool write_c_source(const char *path, const char *symbol, const rt_buffer *bundle)
+{
+    rt_buffer text = {0};
+    rt_appendf(&text, "/* Written by rtdet-pack. */\n#include <stddef.h>\n#include <stdint.h>\n\n"
+                      "static const uint64_t words[] = {");
+    for (size_t at = 0; at < bundle->size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, bundle->data + at, bundle->size - at < 8 ? bundle->size - at : 8);
+        rt_appendf(&text, "%s0x%" PRIx64 "u,", at % 64 ? "" : "\n", word);
+    }
+    rt_appendf(&text, "};\n\nconst void *const %s = words;\nconst size_t %s_size = %zu;\n", symbol,
+               symbol, bundle->size);
+    const bool written = write_output(path, &text);
+    rt_buffer_free(&text);
+    return written;
+}
+
+bool link_command(int argc, char **argv)
+{
+    const char *output = argv[0], *c_file = argv[1], *symbol = argv[2];
+    rt_bundle_writer writer = {0};
+    bool good = true;
+    for (int i = 3; i < argc && good; i++)
+        good = copy_part(&writer, argv[i]);
+    rt_buffer bytes = {0};
+    good = rt_writer_finish(&writer, &bytes) && good;
+    /* Opening it finds two modules of one name. */
+    rt_bundle *joined = good ? open_or_complain(output, &bytes) : NULL;
+    good = joined && write_output(output, &bytes) && write_c_source(c_file, symbol, &bytes);
+    if (joined)
+        rt_bundle_free(joined);
+    rt_buffer_free(&bytes);
+    return good;
+}

@@ -1,0 +1,32 @@
+/* rtdet-pack: kernels in, compressed bundle out. The functions of RtdetEmbed.cmake run it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "embed/commands.h"
+
+static const char usage[] =
+    "usage: rtdet-pack compile OUTPUT DEPFILE SOURCE KEY=VALUE...\n"
+    "         Compiles one module into a bundle. Keys: name, group and level (zstd's);\n"
+    "         any number of nvrtc, include, option, tier (SM:ISA) and cubin (SM).\n"
+    "       rtdet-pack link BUNDLE C_FILE SYMBOL PART...\n"
+    "         Joins bundles, and writes the result also as the C array SYMBOL.\n";
+
+bool write_output(const char *path, const rt_buffer *contents)
+{
+    const int error = contents->failed ? -1 : rt_file_publish(path, contents->data, contents->size);
+    if (error)
+        fprintf(stderr, "cannot write %s: %s\n", path,
+                error < 0 ? "out of memory" : strerror(error));
+    return !error;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 5 && strcmp(argv[1], "compile") == 0)
+        return compile_command(argc - 2, argv + 2) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (argc > 5 && strcmp(argv[1], "link") == 0)
+        return link_command(argc - 2, argv + 2) ? EXIT_SUCCESS : EXIT_FAILURE;
+    fputs(usage, stderr);
+    return 2;
+}
