@@ -1,0 +1,56 @@
+# Each operator's folder has an operator.cmake, which calls the three functions below.
+set(operators nms roi_align)
+
+add_library(rtdet_operators OBJECT common/check.c common/gpu_call.c common/own_bundle.c)
+target_link_libraries(rtdet_operators PRIVATE rtdet_formats)
+set(object_libraries rtdet_operators)
+
+foreach(type f16 bf16 f32 f64)
+  string(TOUPPER RT_${type} type_macro_${type})
+  add_library(rtdet_host_${type} OBJECT)
+  target_compile_definitions(rtdet_host_${type} PRIVATE RT_TYPE=${type_macro_${type}})
+  target_include_directories(rtdet_host_${type} PRIVATE ${PROJECT_SOURCE_DIR})
+  list(APPEND object_libraries rtdet_host_${type})
+endforeach()
+
+function(operator_sources)
+  list(TRANSFORM ARGN PREPEND ${operator}/)
+  target_sources(rtdet_operators PRIVATE ${ARGN})
+endfunction()
+
+# Compiles `source` once for each type.
+function(operator_host_version source)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" TYPES)
+  foreach(type ${arg_TYPES})
+    target_sources(rtdet_host_${type} PRIVATE ${operator}/${source})
+  endforeach()
+endfunction()
+
+# Makes the module <family>_<type> from <family>.cu for each type.
+function(operator_modules family)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TYPES;HIGHER_TIERS")
+  set(tiers 50:6.0 ${arg_HIGHER_TIERS})
+  foreach(type ${arg_TYPES})
+    # float64 is for checking gradients, and not worth its cubins' size.
+    set(archs ${RTDET_ARCHS})
+    if(type STREQUAL f64)
+      set(archs)
+    endif()
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/${operator}/${family}.cu)
+    set(defines RT_MODULE=${family}_${type} RT_TYPE=${type_macro_${type}})
+    rtdet_add_module(rt_operators ${family}_${type} GROUP ${operator} SOURCE ${source}
+                     TIERS ${tiers} ARCHS ${archs} DEFINES ${defines}
+                     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+    # The tests compile the same for the emulated driver.
+    set_property(GLOBAL APPEND PROPERTY RTDET_MODULES ${family}_${type})
+    foreach(property source defines tiers)
+      set_property(GLOBAL PROPERTY RTDET_${family}_${type}_${property} ${${property}})
+    endforeach()
+  endforeach()
+endfunction()
+
+foreach(operator ${operators})
+  include(${operator}/operator.cmake)
+endforeach()
+rtdet_embed_bundle(rtdet_operators rt_operators)
+set(RTDET_OPERATOR_OBJECTS ${object_libraries} PARENT_SCOPE)

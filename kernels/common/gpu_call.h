@@ -1,0 +1,42 @@
+/* One call of an operator on a GPU: begin, launch as often as needed, end. After a failure the
+ * launches do nothing, and rt_gpu_end returns it. */
+#ifndef RT_GPU_CALL_H
+#define RT_GPU_CALL_H
+
+#include "kernels/common/check.h"
+#include "runtime/module.h"
+
+typedef struct rt_gpu_call {
+    rtdet_status status;
+    char *workspace;
+    rt_scope scope;
+    rt_loaded *loaded;
+} rt_gpu_call;
+
+/* The names of an operator's modules, or of its host functions, indexed by element type. */
+#define RT_MODULE_NAMES(family) {family "_f16", family "_bf16", family "_f32", family "_f64"}
+#define RT_HOST_FUNCTIONS(name) {name##_f16, name##_bf16, name##_f32, name##_f64}
+
+/* Checks the queue, enters the context of the checked tensors, and loads the module. */
+rt_gpu_call rt_gpu_begin(const rt_check *check, const rtdet_queue *queue, size_t workspace_size,
+                         const char *module);
+
+/* The kernel takes `params` by value. It must loop if it needs over RT_MAX_GRID_Y in y. */
+void rt_gpu_launch(rt_gpu_call *call, const char *kernel, int64_t blocks_x, int64_t blocks_y,
+                   int threads, const void *params);
+#define RT_MAX_GRID_Y 65535
+
+rtdet_status rt_gpu_end(rt_gpu_call *call);
+
+/* Reserves `size` bytes at the end of a workspace that is being laid out. Returns their offset. */
+static inline rt_i64 rt_reserve(size_t *workspace_size, rt_i64 size)
+{
+    const rt_i64 offset = (rt_i64)*workspace_size;
+    *workspace_size += (size_t)rt_ceil_div(size, 256) * 256;
+    return offset;
+}
+
+/* Finishes a workspace query. */
+rtdet_status rt_report_workspace(rt_check *check, size_t size, size_t *bytes);
+
+#endif

@@ -1,0 +1,53 @@
+/* Types that host code and kernels share. NVRTC has no standard headers, so neither has this. */
+#ifndef RT_TYPES_H
+#define RT_TYPES_H
+
+typedef unsigned short rt_u16;
+typedef unsigned int rt_u32;
+typedef long long rt_i64;
+typedef unsigned long long rt_u64;
+
+/* Macros, because a file that is compiled once for each element type tests RT_TYPE in #if. */
+#define RT_F16 0
+#define RT_BF16 1
+#define RT_F32 2
+#define RT_F64 3
+#define RT_I32 4
+#define RT_I64 5
+
+#define RT_MAX_DIMS 5
+#define RT_WARP 32
+
+/* A checked tensor. Strides count elements. */
+typedef struct rt_view {
+    void *data; /* NULL for an absent tensor */
+    rt_i64 stride[RT_MAX_DIMS];
+    int type;
+} rt_view;
+
+#ifdef __CUDACC_RTC__
+#define RT_FN static __device__ __forceinline__
+#define RT_UNROLL _Pragma("unroll")
+#define RT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define RT_FN static inline
+#define RT_UNROLL
+#define RT_NO_UNROLL
+#endif
+
+RT_FN int rt_min(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+RT_FN int rt_max(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+RT_FN rt_i64 rt_ceil_div(rt_i64 a, rt_i64 b)
+{
+    return (a + b - 1) / b;
+}
+
+#endif

@@ -1,0 +1,40 @@
+// One image's part of the NMS workspace.
+#ifndef NMS_WORKSPACE_CUH
+#define NMS_WORKSPACE_CUH
+
+#include "kernels/common/device.cuh"
+#include "kernels/nms/nms_math.h"
+
+// Aligned, so that it moves in one instruction.
+struct alignas(16) stored_box {
+    nms_box box;
+};
+
+struct image_workspace {
+    rt_u64 *run_keys;
+    int *run_indices;
+    int *order;
+    stored_box *boxes;
+    rt_i64 *labels;
+    rt_u64 *verdicts;
+    int *is_full;
+};
+
+RT_FN image_workspace workspace_of(const nms_params &p, int image)
+{
+    const rt_i64 first_group = (rt_i64)image * p.groups, first_slot = first_group * RT_WARP;
+    return {(rt_u64 *)(p.workspace + p.layout.run_keys) + first_slot,
+            (int *)(p.workspace + p.layout.run_indices) + first_slot,
+            (int *)(p.workspace + p.layout.order) + first_slot,
+            (stored_box *)(p.workspace + p.layout.boxes) + first_slot,
+            (rt_i64 *)(p.workspace + p.layout.labels) + first_slot,
+            (rt_u64 *)(p.workspace + p.layout.verdicts) + first_group,
+            (int *)(p.workspace + p.layout.is_full) + image};
+}
+
+RT_FN rt_u32 *ticket_counter(const nms_params &p)
+{
+    return (rt_u32 *)(p.workspace + p.layout.tickets);
+}
+
+#endif

@@ -1,0 +1,10 @@
+operator_sources(roi_align.c)
+operator_host_version(roi_align_cpu.c TYPES f16 bf16 f32 f64)
+foreach(family roi_align_forward roi_align_backward)
+  operator_modules(${family} TYPES f16 f32 f64)
+  # sm_80 rounds to bfloat16 in one instruction.
+  operator_modules(${family} TYPES bf16 HIGHER_TIERS 80:7.0)
+endforeach()
+foreach(family roi_align_max_forward roi_align_max_backward)
+  operator_modules(${family} TYPES f16 bf16 f32 f64)
+endforeach()

@@ -1,0 +1,239 @@
+/* RoIAlign: check, choose, launch. */
+#include "rtdet/roi_align.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/common/gpu_call.h"
+#include "kernels/roi_align/roi_align_params.h"
+
+/* Up to here a float tells neighbouring pixels apart. */
+#define MAX_MAP_SIDE (1 << 24)
+#define MAX_POOLED_SIDE (1 << 15)
+#define CACHE_LINE 128
+
+static const struct convention {
+    double shift, end_offset, least_extent;
+} conventions[] = {[RTDET_ROI_UNALIGNED] = {0, 0, 1},
+                   [RTDET_ROI_ALIGNED] = {0.5, 0, -FLT_MAX},
+                   [RTDET_ROI_PLUS_ONE] = {0, 1, 0}};
+
+static void expect_options(rt_check *check, const rtdet_roi_align_options *theirs,
+                           roi_align_params *p)
+{
+    rtdet_roi_align_options options;
+    rt_expect_options(check, theirs, &options, sizeof options,
+                      RT_END_OF(rtdet_roi_align_options, deterministic));
+    rt_expect(check, options.spatial_scale > 0 && isfinite(options.spatial_scale),
+              "spatial_scale is %g, but must be positive and finite", options.spatial_scale);
+    rt_expect(check, options.sampling_ratio <= ROI_MAX_SAMPLING_RATIO,
+              "sampling_ratio is %d, but must be at most %d", options.sampling_ratio,
+              ROI_MAX_SAMPLING_RATIO);
+    rt_expect(check, (uint32_t)options.convention < RT_COUNT(conventions),
+              "convention is %d, but must be one of RTDET_ROI_*", options.convention);
+    rt_expect(check, options.pool == RTDET_POOL_AVERAGE || options.pool == RTDET_POOL_MAX,
+              "pool is %d, but must be one of RTDET_POOL_*", options.pool);
+    if (check->status)
+        return;
+    /* `deterministic` asks for nothing more: no kernel here adds atomically. */
+    p->scale = options.spatial_scale;
+    p->shift = conventions[options.convention].shift;
+    p->end_offset = conventions[options.convention].end_offset;
+    p->least_extent = conventions[options.convention].least_extent;
+    p->sampling_ratio = options.sampling_ratio;
+    p->is_max = options.pool == RTDET_POOL_MAX;
+}
+
+static roi_planes planes_of(const rt_operand *tensor)
+{
+    const rt_i64 *stride = tensor->view.stride;
+    const uint64_t offsets = (uint64_t)(stride[0] | stride[2] | stride[3]);
+    const uint64_t addresses =
+        (uintptr_t)tensor->view.data | offsets * rt_type_size(tensor->view.type);
+    return (roi_planes){
+        .view = tensor->view,
+        .size = {tensor->shape[2], tensor->shape[3]},
+        .has_narrow_channel_stride = stride[1] >= INT32_MIN && stride[1] <= INT32_MAX,
+        .is_packed = stride[1] == 1 && tensor->shape[1] % ROI_BLEND_GROUP(tensor->view.type) == 0 &&
+                     addresses % 16 == 0};
+}
+
+typedef enum direction { FORWARD, BACKWARD } direction;
+
+static roi_align_params expect_arguments(rt_check *check, direction way, const rtdet_tensor *map,
+                                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
+                                         const rtdet_roi_align_options *options)
+{
+    roi_align_params p = {0};
+    expect_options(check, options, &p);
+    const rt_operand features = rt_expect_tensor(
+        check, map,
+        &(rt_rule){way == FORWARD ? "input" : "grad_input",
+                   RT_FLOATS,
+                   4,
+                   "[n, c, h, w]",
+                   {RT_ANY_SIZE, RT_ANY_SIZE, RT_UP_TO(MAX_MAP_SIDE), RT_UP_TO(MAX_MAP_SIDE)},
+                   way == BACKWARD});
+    const rt_operand boxes = rt_expect_tensor(
+        check, rois, &(rt_rule){"rois", RT_FLOATS, 2, "[k, 5]", {RT_ANY_SIZE, 5}, false});
+    const rt_operand bins =
+        rt_expect_tensor(check, pooled,
+                         &(rt_rule){way == FORWARD ? "output" : "grad_output",
+                                    RT_ONLY(features.view.type),
+                                    4,
+                                    "[k, c, ph, pw]",
+                                    {boxes.shape[0], features.shape[1], RT_UP_TO(MAX_POOLED_SIDE),
+                                     RT_UP_TO(MAX_POOLED_SIDE)},
+                                    way == FORWARD});
+    p.map = planes_of(&features);
+    p.pooled = planes_of(&bins);
+    p.rois = boxes.view;
+    p.images = features.shape[0];
+    p.channels = features.shape[1];
+    p.roi_count = bins.elements > 0 ? boxes.shape[0] : 0;
+    for (int axis = ROI_Y; axis <= ROI_X; axis++) {
+        p.pieces[axis] = (int)rt_ceil_div(p.pooled.size[axis], ROI_PIECE);
+        p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
+    }
+    const int64_t pieces = (int64_t)p.roi_count * p.pieces[ROI_Y] * p.pieces[ROI_X];
+    rt_expect(check, pieces <= -RT_ANY_SIZE, "%d rois of %d x %d bins are too many for one call",
+              p.roi_count, p.pooled.size[ROI_Y], p.pooled.size[ROI_X]);
+    p.words_per_row = check->status ? 0 : (int)rt_ceil_div(pieces, RT_WARP);
+    return p;
+}
+
+static void expect_argmax(rt_check *check, direction way, const rtdet_tensor *argmax,
+                          const rtdet_tensor *pooled, roi_align_params *p)
+{
+    rt_expect(check, p->is_max || !argmax, "argmax is given, but only max pooling has one");
+    if (check->status || !p->is_max || (way == FORWARD && !argmax))
+        return;
+    const int64_t *shape = pooled->shape;
+    const rt_rule rule = {"argmax",
+                          RT_ONLY(p->map.view.type == RT_F64 ? RT_F64 : RT_F32),
+                          5,
+                          "[k, c, ph, pw, 2]",
+                          {shape[0], shape[1], shape[2], shape[3], 2},
+                          way == FORWARD};
+    p->argmax = rt_expect_tensor(check, argmax, &rule).view;
+}
+
+/* A block builds its RoI's weights once, so it takes many channels, as far as that leaves every
+ * multiprocessor plenty of blocks. The last blocks take fewer, so that a large RoI among them does
+ * not leave the GPU idle for long. */
+static roi_channel_shares deal_channels(const roi_align_params *p, int64_t pieces,
+                                        const rt_gpu *gpu)
+{
+    enum { LARGE = 64, SMALL = 32, BLOCKS_PER_MULTIPROCESSOR = 12 };
+    roi_channel_shares shares = {.large = LARGE};
+    while (shares.large > ROI_BLEND_GROUP(p->map.view.type) &&
+           pieces * rt_ceil_div(p->channels, shares.large) <
+               BLOCKS_PER_MULTIPROCESSOR * (int64_t)gpu->multiprocessors)
+        shares.large /= 2;
+    shares.small = rt_min(shares.large, SMALL);
+    shares.large_count = (p->channels - 1) / shares.large;
+    shares.count = shares.large_count +
+                   (int)rt_ceil_div(p->channels - shares.large_count * shares.large, shares.small);
+    return shares;
+}
+
+static rtdet_status run_forward(const rt_check *check, roi_align_params *p,
+                                const rtdet_queue *queue)
+{
+    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
+                                             RT_MODULE_NAMES("roi_align_max_forward")};
+    if (p->roi_count == 0)
+        return RTDET_OK;
+    if (rt_on_host(check))
+        return on_host[p->map.view.type](p) ? RTDET_OK : rt_out_of_memory();
+
+    rt_gpu_call call = rt_gpu_begin(check, queue, 0, modules[p->is_max][p->map.view.type]);
+    if (call.status)
+        return rt_gpu_end(&call);
+    const int64_t pieces = (int64_t)p->roi_count * p->pieces[ROI_Y] * p->pieces[ROI_X];
+    p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
+    rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
+    return rt_gpu_end(&call);
+}
+
+static int64_t index_rows(const roi_align_params *p)
+{
+    return (int64_t)p->images + p->tiles[ROI_Y] + p->tiles[ROI_X];
+}
+
+static size_t backward_workspace(const roi_align_params *p)
+{
+    return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
+}
+
+static rtdet_status run_backward(const rt_check *check, roi_align_params *p,
+                                 const rtdet_queue *queue)
+{
+    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_backward_cpu);
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
+                                             RT_MODULE_NAMES("roi_align_max_backward")};
+    const int type = p->map.view.type;
+    if (!p->map.view.data)
+        return RTDET_OK;
+    if (rt_on_host(check))
+        return on_host[type](p) ? RTDET_OK : rt_out_of_memory();
+
+    rt_gpu_call call = rt_gpu_begin(check, queue, backward_workspace(p), modules[p->is_max][type]);
+    p->touches = (rt_u32 *)call.workspace;
+    const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
+    p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
+    if (p->words_per_row > 0)
+        rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP),
+                      RT_WARP, p);
+    rt_gpu_launch(&call, "gather", (int64_t)p->images * p->tiles[ROI_Y] * p->tiles[ROI_X],
+                  rt_ceil_div(p->channels, ROI_BLEND_GROUP(type)), ROI_TILE_THREADS, p);
+    return rt_gpu_end(&call);
+}
+
+rtdet_status rtdet_roi_align_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                     const rtdet_tensor *output, const rtdet_tensor *argmax,
+                                     const rtdet_roi_align_options *options,
+                                     const rtdet_queue *queue)
+{
+    rt_check check = {0};
+    roi_align_params p = expect_arguments(&check, FORWARD, input, rois, output, options);
+    expect_argmax(&check, FORWARD, argmax, output, &p);
+    return rt_blame("roi_align", check.status ? check.status : run_forward(&check, &p, queue));
+}
+
+rtdet_status rtdet_roi_align_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                               const rtdet_tensor *output,
+                                               const rtdet_roi_align_options *options,
+                                               size_t *bytes)
+{
+    rt_check check = {.shapes_only = true};
+    expect_arguments(&check, FORWARD, input, rois, output, options);
+    return rt_blame("roi_align", rt_report_workspace(&check, 0, bytes));
+}
+
+rtdet_status rtdet_roi_align_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
+                                      const rtdet_tensor *argmax, const rtdet_tensor *grad_input,
+                                      const rtdet_roi_align_options *options,
+                                      const rtdet_queue *queue)
+{
+    rt_check check = {0};
+    roi_align_params p = expect_arguments(&check, BACKWARD, grad_input, rois, grad_output, options);
+    expect_argmax(&check, BACKWARD, argmax, grad_output, &p);
+    return rt_blame("roi_align backward",
+                    check.status ? check.status : run_backward(&check, &p, queue));
+}
+
+rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
+                                                const rtdet_tensor *rois,
+                                                const rtdet_tensor *grad_input,
+                                                const rtdet_roi_align_options *options,
+                                                size_t *bytes)
+{
+    rt_check check = {.shapes_only = true};
+    const roi_align_params p =
+        expect_arguments(&check, BACKWARD, grad_input, rois, grad_output, options);
+    return rt_blame("roi_align backward",
+                    rt_report_workspace(&check, backward_workspace(&p), bytes));
+}

@@ -1,0 +1,65 @@
+/* What the RoIAlign kernels and the host version are given. */
+#ifndef ROI_ALIGN_PARAMS_H
+#define ROI_ALIGN_PARAMS_H
+
+#include "kernels/common/types.h"
+
+#define ROI_MAX_SAMPLING_RATIO 1024
+
+/* A thread takes a group of channels at once: when it samples directly, and when it blends. */
+#define ROI_GROUP 8
+#define ROI_BLEND_GROUP(type) ((type) == RT_F64 ? 8 : 16)
+/* On a GPU an RoI's bins are cut into pieces of at most this many a side; most RoIs are one. */
+#define ROI_PIECE 16
+/* Backward, a block owns a square of the map with this side, a pixel to a thread. */
+#define ROI_TILE 16
+#define ROI_TILE_THREADS (ROI_TILE * ROI_TILE)
+#define ROI_FORWARD_THREADS 256
+
+enum { ROI_Y, ROI_X };
+
+/* A tensor [*, channels, rows, columns]. */
+typedef struct roi_planes {
+    rt_view view;
+    int size[2];
+    int has_narrow_channel_stride; /* it fits an int */
+    int is_packed;                 /* adjacent channels, in whole groups that are 16-byte aligned */
+} roi_planes;
+
+/* Forward, how the channels are dealt to an RoI's blocks: first large shares, then small ones. */
+typedef struct roi_channel_shares {
+    int count, large_count;
+    int large, small;
+} roi_channel_shares;
+
+typedef struct roi_align_params {
+    roi_planes map;    /* the input, or its gradient */
+    roi_planes pooled; /* the output, or its gradient */
+    rt_view rois, argmax;
+    int images, channels, roi_count;
+
+    /* The conventions as numbers: an axis runs from a = x1 scale - shift to
+     * (x2 + end_offset) scale - shift, and is at least least_extent long. */
+    double scale, shift, end_offset, least_extent;
+    int sampling_ratio, is_max;
+
+    /* For the GPU alone. */
+    int pieces[2]; /* of an RoI */
+    roi_channel_shares shares;
+    int tiles[2]; /* of an image */
+    /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. */
+    rt_u32 *touches;
+    int words_per_row;
+    int rows_per_cache_line; /* of `pooled`, at least 1 */
+} roi_align_params;
+
+#ifndef __cplusplus
+/* They return 0 if memory ran out. */
+typedef int roi_align_cpu(const roi_align_params *p);
+roi_align_cpu roi_align_forward_cpu_f16, roi_align_forward_cpu_bf16, roi_align_forward_cpu_f32,
+    roi_align_forward_cpu_f64;
+roi_align_cpu roi_align_backward_cpu_f16, roi_align_backward_cpu_bf16, roi_align_backward_cpu_f32,
+    roi_align_backward_cpu_f64;
+#endif
+
+#endif
