@@ -1,0 +1,117 @@
+"""`python -m rtdet doctor`: `rtdet-cache doctor` on what is installed, and one next step.
+
+Nothing that is examined gets imported, since the import may be just what fails.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import mmap
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Iterator
+
+from rtdet._cache_command import PROGRAM
+
+_LIBRARY_SUFFIXES = (".so", ".pyd", ".dll")
+# An editable install may be on no folder of sys.path.
+_KNOWN_PACKAGES = ("torchvision", "mmcv", "mmdet", "detectron2", "dyhead", "groundingdino")
+
+
+def _package_folder(name: str) -> Path | None:
+    spec = importlib.util.find_spec(name)
+    return (
+        Path(spec.origin).resolve().parent if spec and spec.has_location and spec.origin else None
+    )
+
+
+def _torch_libraries(folder: Path) -> list[Path]:
+    """Those with torch's kernels; for a build without CUDA, one that shows as much."""
+    for pattern in ("*torch_cuda*", "*caffe2_gpu*", "libtorch.so", "torch.dll"):
+        found = [p for p in (folder / "lib").glob(pattern) if p.suffix in _LIBRARY_SUFFIXES]
+        if found:
+            return sorted(p for p in found if "linalg" not in p.name)
+    return []
+
+
+def _is_cuda_extension(path: Path) -> bool:
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            links_torch = data.find(b"libc10") >= 0 or data.find(b"c10.dll") >= 0
+            return links_torch and data.find(b"\x50\xed\x55\xba") >= 0  # a fat binary's magic
+    except (OSError, ValueError):
+        return False
+
+
+def _candidates(torch_folder: Path | None) -> Iterator[Path]:
+    packages = {_package_folder(name) for name in _KNOWN_PACKAGES}
+    for entry in sys.path:
+        folder = Path(entry).resolve()
+        yield from folder.glob("*")
+        packages.update(marker.parent for marker in folder.glob("*/__init__.py"))
+    for package in packages:
+        if package and package != torch_folder and package.name != "nvidia":
+            yield from package.rglob("*")
+
+
+def _extensions(torch_folder: Path | None) -> list[Path]:
+    libraries = {p for p in _candidates(torch_folder) if p.suffix in _LIBRARY_SUFFIXES}
+    return sorted(filter(_is_cuda_extension, libraries))
+
+
+def _unserved(files: list[Any]) -> list[tuple[str, Any]]:
+    return [(file["path"], gpu) for file in files for gpu in file["gpus"] if not gpu["served"]]
+
+
+def _next_step(report: Any, torch_paths: list[str]) -> tuple[str, bool]:
+    """The one thing to do, and whether all is well."""
+    if not report["gpus"]:
+        problem = report.get("error") or report["driver"]["error"]
+        return f"Get the GPU working first: {problem}", False
+    torch_files = [file for file in report["files"] if file["path"] in torch_paths]
+    if torch_files and not any(file["parts"] for file in torch_files):
+        return (
+            "Install a CUDA build of torch. This one has no GPU kernels, and rtdet cannot cure that.",
+            False,
+        )
+    unserved_by_torch = _unserved(torch_files)
+    for path, gpu in unserved_by_torch or _unserved(report["files"]):
+        arch = gpu["arch"]
+        if gpu["driver_needed"]:
+            step = f"Upgrade to a driver for CUDA {gpu['driver_needed']}, which {path} needs."
+        elif unserved_by_torch:
+            step = f"Install a build of torch that supports sm_{arch}."
+        else:
+            step = (
+                f"{path} has no kernels for sm_{arch}. Call rtdet.torch in its place where rtdet "
+                f"has the operator, or rebuild it with TORCH_CUDA_ARCH_LIST={arch // 10}.{arch % 10}."
+            )
+        if unserved_by_torch:
+            step += " torch itself has no kernels that run on this GPU, and rtdet cannot cure that."
+        return step, False
+    problems = [gpu["error"] for gpu in report["gpus"] if gpu["error"]] + [report.get("error")]
+    if problems[0]:
+        return problems[0].splitlines()[-1], False
+    return "Nothing: all that was found has kernels for every GPU.", True
+
+
+def run(arch: str | None, files: list[str], as_json: bool) -> int:
+    torch_folder = _package_folder("torch")
+    torch_paths = [str(path) for path in _torch_libraries(torch_folder)] if torch_folder else []
+    paths = [*torch_paths, *map(str, _extensions(torch_folder)), *files]
+    options = [] if arch is None else [f"--arch={arch}"]
+    command = [PROGRAM, "doctor", "--json", *options, "--", *paths]
+    result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if result.returncode not in (0, 1):
+        return result.returncode
+
+    report = json.loads(result.stdout)
+    report["next_step"], report["ok"] = _next_step(report, torch_paths)
+    if as_json:
+        print(json.dumps(report))
+    else:
+        text = f"{report['text']}\nNext step: {report['next_step']}"
+        print(text.encode(errors="replace").decode())
+    return 0 if report["ok"] else 1

@@ -1,0 +1,123 @@
+"""What rtdet needs from an array library: to allocate, to export, and its stream.
+
+No library is imported here. Whoever holds one of its arrays has imported it already.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+Array = Any
+
+_HOST_DEVICES = (1, 3)  # DLPack's numbers for plain and pinned memory
+_LEGACY_DEFAULT_STREAM = 1
+
+
+class Library:
+    """A library of the array API standard. On a GPU, work goes to the legacy default stream."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        """An uninitialised array on the device of `like`, by default of its dtype too."""
+        kind = getattr(self.module, dtype) if dtype else like.dtype
+        return self.module.empty(shape, dtype=kind, device=like.device)
+
+    def export(self, array: Array) -> object:
+        """The array as `_native` takes it."""
+        if array.__dlpack_device__()[0] in _HOST_DEVICES:
+            return array.__dlpack__()
+        return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+
+    def stream(self, like: Array) -> int:
+        return _LEGACY_DEFAULT_STREAM
+
+
+class NumPy(Library):
+    """Described by hand: NumPy's DLPack came late, and refuses read-only arrays."""
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        return self.module.empty(shape, dtype or like.dtype)
+
+    def export(self, array: Array) -> object:
+        dtype = array.dtype
+        code = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}.get(dtype.kind)
+        if dtype.name == "bfloat16":
+            code = 4
+        if code is None or not dtype.isnative or dtype.itemsize > 16:
+            raise TypeError(f"rtdet cannot read an array of dtype {dtype}")
+        if any(stride % dtype.itemsize for stride in array.strides):
+            raise ValueError("an array's strides are not whole elements; pass a copy")
+        strides = tuple(stride // dtype.itemsize for stride in array.strides)
+        address = array.__array_interface__["data"][0]
+        return (address, code, 8 * dtype.itemsize, array.shape, strides)
+
+
+class CuPy(Library):
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        with like.device:
+            return self.module.empty(shape, dtype or like.dtype)
+
+    def export(self, array: Array) -> object:
+        return array.__dlpack__(stream=-1)  # no wait: the work goes to CuPy's own stream
+
+    def stream(self, like: Array) -> int:
+        with like.device:
+            return int(self.module.cuda.get_current_stream().ptr)
+
+
+class Torch(Library):
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        exchange = getattr(module.Tensor, "__dlpack_c_exchange_api__", None)
+        self._has_exchange_api = "dlpack_exchange_api" in repr(exchange)
+        self._to_dlpack = module._C._to_dlpack
+        # The public way builds a Stream object, at several times the cost.
+        self._stream_of = getattr(module._C, "_cuda_getCurrentRawStream", None) or (
+            lambda index: module.cuda.current_stream(index).cuda_stream
+        )
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        return like.new_empty(shape, dtype=getattr(self.module, dtype) if dtype else like.dtype)
+
+    def export(self, array: Array) -> object:
+        return array if self._has_exchange_api else self._to_dlpack(array)
+
+    def stream(self, like: Array) -> int:
+        return int(self._stream_of(like.get_device())) if like.is_cuda else 0
+
+
+_KNOWN = (("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy), ("torch", "Tensor", Torch))
+_by_type: dict[type, Library] = {}
+
+
+def _find(name: str, array: Array) -> Library:
+    for module_name, type_name, kind in _KNOWN:
+        module = sys.modules.get(module_name)
+        if module is not None and isinstance(array, getattr(module, type_name)):
+            return _by_type.setdefault(type(array), kind(module))
+    if not (hasattr(array, "__dlpack__") and hasattr(array, "__array_namespace__")):
+        raise TypeError(
+            f"{name} is a {type(array).__name__}, but must be an array: NumPy's, CuPy's, torch's, "
+            "or any with __dlpack__ and __array_namespace__"
+        )
+    namespace = array.__array_namespace__()
+    if namespace.__name__.startswith("jax"):
+        # JAX takes its arrays to be constant, and would not wait for our writes.
+        raise TypeError(f"{name} is a JAX array, which cannot be written to; use numpy.asarray")
+    return _by_type.setdefault(type(array), Library(namespace))
+
+
+def library_of(**arrays: Array) -> Library:
+    """The one library that all these arrays belong to."""
+    found = {name: _by_type.get(type(a)) or _find(name, a) for name, a in arrays.items()}
+    first_name, first = next(iter(found.items()))
+    for name, library in found.items():
+        if library.module is not first.module:
+            raise TypeError(
+                f"{name} is from {library.module.__name__}, but must be from "
+                f"{first.module.__name__}, as {first_name} is"
+            )
+    return first
