@@ -1,0 +1,105 @@
+"""Configuring, incremental builds, and what the library exposes."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support import formats
+from support.build import BUILD, ROOT, nvidia_file, nvrtc
+
+PLAIN = {"PATH": os.environ["PATH"]}
+
+
+def run(*command, status=0):
+    result = subprocess.run(command, env=PLAIN, capture_output=True, text=True, check=False)
+    assert result.returncode == status, result.stdout + result.stderr
+    return " ".join((result.stdout + result.stderr).split())
+
+
+def configure(source, folder, *options, status=0):
+    return run("cmake", "-GNinja", "-S", source, "-B", folder, *options, status=status)
+
+
+def test_configure_says_what_is_covered(tmp_path):
+    out = configure(
+        ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(12)};{nvrtc(11)}", "-DRTDET_ARCHS=sm_75,9.0"
+    )
+    assert "PTX by NVRTC 11.8: every GPU from sm_50 on, with driver 384 (CUDA 9.0) and later" in out
+    assert "cubin by NVRTC 11.8: sm_75 to sm_79, with driver 450" in out
+    assert "cubin by NVRTC 12.9: sm_90 to sm_99, with driver 525" in out
+    assert "Warning" not in out
+
+    out = configure(
+        ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}", "-DRTDET_ARCHS=120", status=1
+    )
+    assert "None of these NVRTCs makes cubins for sm_120" in out
+
+    out = configure(
+        ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvidia_file('nvrtc13', 'libnvrtc.so.*')}"
+    )
+    assert "every GPU from sm_75 on, with driver 580" in out
+    assert "covers less than sm_50 and driver 384" in out
+
+
+def test_configure_without_nvrtc_gives_advice(tmp_path):
+    options = ["-DRTDET_SEARCH_TOOLKITS=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]
+    assert "pip install --target nvrtc11 nvidia-cuda-nvrtc-cu11" in configure(
+        ROOT, tmp_path, *options, status=1
+    )
+
+
+def test_a_project_of_ones_own_rebuilds_only_what_changed(tmp_path):
+    project, build = tmp_path / "my project", tmp_path / "build"
+    shutil.copytree(ROOT / "examples" / "own_kernels", project)
+    (project / "extra.cuh").write_text("// first\n")
+    (project / "extra.cu").write_bytes(b'\xef\xbb\xbf#include "extra.cuh"\r\n')
+    lists = (project / "CMakeLists.txt").read_text().replace("../..", f'"{ROOT}"')
+    added = "rtdet_add_module(my_kernels extra SOURCE extra.cu)\nrtdet_embed_bundle"
+    (project / "CMakeLists.txt").write_text(lists.replace("rtdet_embed_bundle", added))
+    configure(project, build, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}")
+
+    def build_bundle(status=0):
+        out = run("cmake", "--build", build, "--target", "my_kernels.bundle", status=status)
+        return out, formats.read_bundle(build / "my_kernels.bundle")
+
+    _, before = build_bundle()
+    assert before["extra"].source == b'extra.cu\0#include "extra.cuh"\n\0extra.cuh\0// first\n\0'
+    (project / "extra.cuh").write_text("// second\n")
+    out, after = build_bundle()
+    assert re.findall(r"Compiling module (\w+)", out) == ["extra"]
+    assert (after["extra"].key != before["extra"].key, after["scale"]) == (True, before["scale"])
+    (project / "extra.cuh").write_text("nonsense\n")
+    assert "extra.cuh(1): error" in build_bundle(status=1)[0]
+
+
+def test_library_exports_the_api_and_links_nothing_of_nvidias():
+    headers = "".join(path.read_text() for path in (ROOT / "include" / "rtdet").glob("*.h"))
+    declared = set(re.findall(r"^RTDET_API [^(]*?(rtdet_\w+)\(", headers, re.M))
+    exported = run("nm", "-D", "--defined-only", "-j", BUILD / "librtdet.so").split()
+    assert {name for name in exported if not name.startswith("__")} == declared
+    assert not re.search("NEEDED[^]]*(cuda|nvrtc)", run("readelf", "-d", BUILD / "librtdet.so"))
+
+
+@pytest.mark.parametrize("language", [["gcc", "-xc", "-std=c99"], ["g++", "-xc++", "-std=c++11"]])
+def test_public_headers_stand_alone(language):
+    for header in (ROOT / "include" / "rtdet").glob("*.h"):
+        assert not run(
+            *language,
+            "-Wall",
+            "-Wextra",
+            "-pedantic",
+            "-fsyntax-only",
+            "-I",
+            ROOT / "include",
+            header,
+        )
+
+
+def test_our_declarations_match_nvidias_headers_and_dlpacks():
+    folders = [nvidia_file("headers", "cuda.h").parent, nvidia_file("nvrtc12", "nvrtc.h").parent]
+    includes = [f"-I{folder}" for folder in (*folders, ROOT, ROOT / "include")]
+    source = ROOT / "tests" / "build_system" / "declarations.cpp"
+    assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)

@@ -1,0 +1,93 @@
+// Lets a C++ compiler build kernel source into a "twin" that the emulated driver can run.
+#ifndef EMULATOR_CUDA_SHIM_H
+#define EMULATOR_CUDA_SHIM_H
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "threads.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+// A twin has no other static variables, so its .bss is one block's shared memory.
+#define __shared__ static
+
+#define __syncthreads() emulator::meet_block(__LINE__)
+#define __syncwarp() (void)emulator::meet_warp(__LINE__, 0xffffffffu, 0)
+#define __ballot_sync(mask, vote) emulator::ballot(__LINE__, mask, vote)
+#define __shfl_sync(mask, value, lane) emulator::shuffle(__LINE__, mask, value, lane)
+#define __shfl_xor_sync(mask, value, bits) __shfl_sync(mask, value, (threadIdx.x % 32) ^ (bits))
+#define __shfl_up_sync(mask, value, by) \
+    __shfl_sync(mask, value, threadIdx.x % 32 - (threadIdx.x % 32 >= unsigned(by) ? (by) : 0))
+
+#define __popc __builtin_popcount
+#define __ffs __builtin_ffs
+#define __clz(bits) ((bits) ? __builtin_clz(bits) : 32)
+#define __umulhi(a, b) unsigned((unsigned long long)(a) * (b) >> 32)
+#define __fdividef(a, b) ((a) / (b))
+
+extern "C" char __bss_start[] __attribute__((visibility("hidden")));
+extern "C" char _end[] __attribute__((visibility("hidden")));
+// NOLINTEND(bugprone-reserved-identifier)
+
+// Threads take turns only where they meet, so plain updates are atomic.
+template <typename T> T atomicAdd(T *target, std::common_type_t<T> value)
+{
+    return std::exchange(*target, *target + value);
+}
+
+template <typename T> T atomicOr(T *target, std::common_type_t<T> value)
+{
+    return std::exchange(*target, *target | value);
+}
+
+namespace emulator
+{
+inline unsigned ballot(int line, unsigned mask, bool vote)
+{
+    const unsigned long long *votes = meet_warp(line, mask, vote);
+    unsigned lanes = 0;
+    for (unsigned lane = 0; lane < 32; lane++)
+        lanes |= unsigned(votes[lane]) << lane;
+    return lanes;
+}
+
+template <typename T> T shuffle(int line, unsigned mask, T value, unsigned lane)
+{
+    unsigned long long bits = 0;
+    std::memcpy(&bits, &value, sizeof value);
+    std::memcpy(&value, &meet_warp(line, mask, bits)[lane % 32], sizeof value);
+    return value;
+}
+
+template <typename... Parameters, size_t... Index>
+void call(void (*kernel)(Parameters...), void **arguments, std::index_sequence<Index...>)
+{
+    kernel(*static_cast<Parameters *>(arguments[Index])...);
+}
+
+template <typename... Parameters> void call(void (*kernel)(Parameters...), void **arguments)
+{
+    call(kernel, arguments, std::index_sequence_for<Parameters...>());
+}
+} // namespace emulator
+
+// Offers a declared kernel to the emulated driver, which looks for twin_SYMBOL.
+#define EMULATE(symbol, most_threads)                                                      \
+    extern "C" EMULATOR_EXPORT emulator::twin twin_##symbol()                              \
+    {                                                                                      \
+        return {[](void **arguments) { emulator::call(symbol, arguments); }, most_threads, \
+                __bss_start, _end};                                                        \
+    }
+
+#define RT_DEFINE_KERNEL(symbol, threads, blocks_per_sm, parameters) \
+    static void symbol(parameters);                                  \
+    EMULATE(symbol, threads)                                         \
+    static void symbol(parameters)
+#define rt_let_others_run emulator::let_others_run
+
+#endif

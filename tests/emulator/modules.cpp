@@ -1,0 +1,161 @@
+// The emulated driver's modules, linker and launches.
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+
+#include "driver_state.h"
+
+using namespace emulator;
+
+namespace
+{
+struct module {
+    unsigned long long context_id; // 0 once unloaded
+    std::string bytes;
+};
+
+struct function {
+    const module *owner;
+    twin kernel;
+    unsigned shared_limit;
+};
+
+struct link_state {
+    char *log;
+    size_t log_size;
+    std::string cubin;
+};
+
+auto &modules = *new std::deque<module>;
+auto &functions = *new std::deque<function>;
+
+machine current_machine()
+{
+    return {state().gpus[size_t(current_context()->device)], cuda_version()};
+}
+
+// Twins lie in a folder beside this library.
+bool find_twin(const std::string &name, twin &found)
+{
+    Dl_info self;
+    dladdr(reinterpret_cast<void *>(find_twin), &self);
+    const auto folder = std::filesystem::path(self.dli_fname).parent_path() / "twins";
+    for (const auto &file : std::filesystem::directory_iterator(folder)) {
+        // A twin's file begins as its kernels' names do, up to the dot.
+        const std::string file_name = file.path().filename();
+        if (name.rfind(file_name.substr(0, file_name.find('.')), 0) != 0)
+            continue;
+        void *library = dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
+        if (void *describe = library ? dlsym(library, ("twin_" + name).c_str()) : nullptr) {
+            found = reinterpret_cast<twin (*)()>(describe)();
+            return true;
+        }
+    }
+    std::fprintf(stderr, "emulator: %s has no twin in %s\n", name.c_str(), folder.c_str());
+    return false;
+}
+} // namespace
+
+API cuModuleLoadData(module **loaded, const void *image)
+{
+    BEGIN(true);
+    if (is_capture_in_the_way())
+        return CAPTURE_UNSUPPORTED;
+    std::string bytes;
+    const int result = load_image(image, current_machine(), bytes);
+    if (result == SUCCESS)
+        *loaded = &modules.emplace_back(module{current_context()->id, bytes});
+    return result;
+}
+
+API cuModuleUnload(module *doomed)
+{
+    BEGIN(true);
+    if (doomed->context_id != current_context()->id)
+        return INVALID_HANDLE;
+    *doomed = {};
+    return SUCCESS;
+}
+
+API cuModuleGetFunction(function **found, const module *owner, const char *name)
+{
+    BEGIN(true);
+    if (owner->context_id != current_context()->id)
+        return INVALID_HANDLE;
+    twin kernel;
+    if (!has_kernel(owner->bytes, name) || !find_twin(name, kernel))
+        return NOT_FOUND;
+    *found = &functions.emplace_back(function{owner, kernel, 48 << 10});
+    return SUCCESS;
+}
+
+API cuFuncSetAttribute(function *changed, int attribute, int value)
+{
+    BEGIN(true);
+    enum { MAX_DYNAMIC_SHARED = 8 };
+    if (attribute != MAX_DYNAMIC_SHARED || value > (current_machine().sm >= 70 ? 64 : 48) << 10)
+        return INVALID_VALUE;
+    changed->shared_limit = unsigned(value);
+    return SUCCESS;
+}
+
+API cuLinkCreate_v2(unsigned count, const int *options, void **values, link_state **created)
+{
+    BEGIN(true);
+    enum { ERROR_LOG = 5, ERROR_LOG_SIZE = 6 };
+    *created = new link_state{};
+    for (unsigned i = 0; i < count; i++) {
+        if (options[i] == ERROR_LOG)
+            (*created)->log = static_cast<char *>(values[i]);
+        if (options[i] == ERROR_LOG_SIZE)
+            (*created)->log_size = reinterpret_cast<size_t>(values[i]);
+    }
+    return SUCCESS;
+}
+
+API cuLinkAddData_v2(link_state *link, int kind, const char *data, size_t size, const char *,
+                     unsigned, int *, void **)
+{
+    BEGIN(true);
+    enum { PTX = 1 };
+    if (kind != PTX || size == 0 || data[size - 1] != '\0')
+        return INVALID_VALUE;
+    std::string log;
+    const int result = compile_ptx(data, current_machine(), link->cubin, log);
+    std::snprintf(link->log, link->log_size, "%s", log.c_str());
+    return result;
+}
+
+API cuLinkComplete(link_state *link, void **cubin, size_t *size)
+{
+    BEGIN(true);
+    *cubin = link->cubin.data();
+    *size = link->cubin.size();
+    return SUCCESS;
+}
+
+API cuLinkDestroy(link_state *link)
+{
+    delete link;
+    return SUCCESS;
+}
+
+API cuLaunchKernel(const function *launched, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   const stream *queue, void **arguments, void **)
+{
+    BEGIN(true);
+    const bool is_real_stream = reinterpret_cast<uintptr_t>(queue) > 2;
+    if (launched->owner->context_id != current_context()->id ||
+        (is_real_stream && queue->owner != current_context()))
+        return INVALID_HANDLE;
+    const unsigned long long threads = 1ull * block_x * block_y * block_z;
+    if (!grid_x || !grid_y || !grid_z || grid_x > INT32_MAX || grid_y > 65535 || grid_z > 65535 ||
+        !threads || threads > launched->kernel.most_threads ||
+        shared_bytes > launched->shared_limit)
+        return INVALID_VALUE;
+    run_grid(launched->kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, arguments);
+    return SUCCESS;
+}

@@ -1,0 +1,35 @@
+// Runs a kernel's twin on the CPU, each CUDA thread as a fiber.
+//
+// EMULATED_ORDER sets the order of blocks, warps and lanes, and how many blocks are in flight:
+// "forward" (1), "reverse" (4) or "shuffled" (12). A warp runs as far as it can before the next one
+// starts, so a missing barrier shows in one order or another. Threads that fail to meet abort the
+// program. It cannot show memory ordering, a GPU's rounding, or speed.
+#ifndef EMULATOR_THREADS_H
+#define EMULATOR_THREADS_H
+
+#include "exports.h"
+
+struct dim3 {
+    unsigned x, y, z;
+};
+extern EMULATOR_EXPORT dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+namespace emulator
+{
+struct twin {
+    void (*run)(void **arguments);
+    unsigned most_threads;
+    char *shared_begin, *shared_end;
+};
+
+// One launch at a time.
+void run_grid(const twin &kernel, dim3 grid, dim3 block, void **arguments);
+
+EMULATOR_EXPORT void meet_block(int line);
+// Returns what each of the warp's lanes brought.
+EMULATOR_EXPORT const unsigned long long *meet_warp(int line, unsigned mask,
+                                                    unsigned long long value);
+EMULATOR_EXPORT void let_others_run();
+} // namespace emulator
+
+#endif

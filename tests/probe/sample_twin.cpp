@@ -1,0 +1,3 @@
+#include "sample.cu" // NOLINT(bugprone-suspicious-include)
+
+EMULATE(sample_add, 1024)

@@ -1,0 +1,79 @@
+"""The promise: no machine is left without an image."""
+
+import re
+import subprocess
+
+import pytest
+
+from support import formats, sweep
+from support.build import BUILD, NVIDIA, nvidia_file, nvrtc
+
+
+@pytest.fixture(scope="module")
+def modules():
+    return formats.read_bundle(BUILD / "kernels" / "rt_operators.bundle")
+
+
+@pytest.mark.parametrize("gpu", sweep.FIRST_DRIVER)
+def test_every_module_gets_an_image(machine, modules, gpu):
+    machine.set(ASAN_OPTIONS="detect_leaks=0")  # which would double the time
+    for driver in sweep.drivers_for(gpu):
+        for kind in sweep.NVRTC_KINDS:
+            outcome = sweep.preload_everything(machine, gpu, driver, kind)
+            assert len(outcome.sources) == len(modules), (driver, kind)
+            # The version rules were right: nothing had to be refused.
+            assert not re.search("refused|INVALID_OPTION", outcome.err), outcome.err
+
+
+# From public bug reports against SOLO, DynamicHead, detectron2, mmcv and faster-rcnn.pytorch.
+REPORTED_MACHINES = {
+    "four TITAN Xp, CUDA 11.0": ([61] * 4, 11000),
+    "an A4000, with a build moved from a GTX 1080": ([86], 11020),
+    "CUDA 11.1": ([70], 11010),
+    "an RTX 2080 beside a GTX 1070, CUDA 10.0": ([75, 61], 10000),
+    "an RTX 3060 with no compiler, CUDA 11.1": ([86], 11010),
+    "an RTX 2080 Ti, newer than its toolkit": ([75], 10000),
+}
+
+
+@pytest.mark.parametrize("name", REPORTED_MACHINES)
+def test_reported_machine(machine, modules, name):
+    gpus, driver = REPORTED_MACHINES[name]
+    machine.set(",".join(map(str, gpus)), driver)
+    if "toolkit" in name:
+        machine.set(RTDET_NVRTC=sweep.EMULATED_NVRTC, EMULATED_NVRTC=9000)
+    if "moved" in name:
+        machine.probe("preload", EMULATED_GPUS=61)
+    steps = " ".join(f"gpu={index} preload nms pool" for index in range(len(gpus)))
+    assert len(machine.probe(steps).sources) == len(modules) * len(gpus)
+
+
+def test_the_one_limit_is_a_good_error(machine):
+    machine.set("130", EMULATED_NO_JIT_LIBRARY=1, RTDET_NVRTC=nvrtc(11))
+    assert "Install an NVRTC of CUDA 13 that knows sm_130" in machine.probe("nms", status=1).out
+
+
+def test_every_module_has_source_and_floor_ptx(modules):
+    for module in modules.values():
+        floor = module.images[0]
+        assert module.source
+        assert (floor.kind, floor.sm, floor.isa) == (formats.PTX, 50, 60)
+        assert re.search(rb"^\.version +6\.0\n\.target sm_50$", floor.contents, re.M)
+
+
+@pytest.mark.parametrize("package", sorted(p.name for p in NVIDIA.glob("ptxas*")) or ["ptxas11"])
+@pytest.mark.parametrize("end", [min, max])
+def test_real_ptxas_accepts_our_ptx(modules, tmp_path, package, end):
+    """ptxas holds each instruction to the .version, so this checks the lowered label too."""
+    ptxas = nvidia_file(package, "ptxas")
+    usage = subprocess.run([ptxas, "--help"], capture_output=True, text=True, check=True).stdout
+    targets = {int(sm) for sm in re.findall(r"'sm_(\d+)'", usage)}
+    for name, module in modules.items():
+        for image in (image for image in module.images if image.kind == formats.PTX):
+            (tmp_path / f"{name}.ptx").write_bytes(image.contents)
+            target = end(sm for sm in targets if sm >= image.sm)
+            command = [ptxas, f"-arch=sm_{target}", f"{name}.ptx", "-o", "cubin"]
+            result = subprocess.run(
+                command, cwd=tmp_path, capture_output=True, text=True, check=False
+            )
+            assert result.returncode == 0, result.stderr

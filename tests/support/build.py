@@ -1,0 +1,26 @@
+"""Where the things under test are. tools/dev sets these variables."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RTDET_TEST_BUILD", ROOT / "build" / "test")).resolve()
+EMULATOR = BUILD / "tests" / "emulator"
+# "emulated" or "real": which libcuda.so.1 this process finds.
+DRIVER = os.environ.get("RTDET_TEST_DRIVER", "emulated")
+# A folder for each of NVIDIA's packages that tools/dev installs.
+NVIDIA = Path(os.environ.get("RTDET_TEST_NVIDIA", ROOT / ".tools" / "nvidia")).resolve()
+
+
+def nvidia_file(package, pattern):
+    found = sorted((NVIDIA / package).rglob(pattern))
+    if not found:
+        pytest.skip(f"needs {pattern} from {NVIDIA / package}, which tools/dev installs")
+    return found[0]
+
+
+def nvrtc(version):
+    """The real NVRTC 11 or 12."""
+    return nvidia_file(f"nvrtc{version}", "libnvrtc.so.*")

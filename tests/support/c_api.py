@@ -1,0 +1,214 @@
+"""librtdet through ctypes, on host memory or a GPU's, with any strides."""
+
+import ctypes as c
+import functools
+import math
+
+import numpy as np
+
+from support.build import BUILD
+
+ARGUMENT, DTYPE, NO_DRIVER, NO_IMAGE, DRIVER = 1, 2, 3, 4, 5
+CONVENTIONS = {"unaligned": 0, "aligned": 1, "plus_one": 2}
+TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4}  # NumPy sees bfloat16 as kind V
+POISON = 0xFF  # NaN in every float type, and -1 in every integer type
+
+
+def structure(**fields):
+    return type("Structure", (c.Structure,), {"_fields_": list(fields.items())})
+
+
+i32, sizes = c.c_int32, c.POINTER(c.c_int64)
+Tensor = structure(
+    data=c.c_void_p, device_type=i32, device_id=i32, ndim=i32, code=c.c_uint8, bits=c.c_uint8,
+    lanes=c.c_uint16, shape=sizes, strides=sizes, byte_offset=c.c_uint64,
+)  # fmt: skip
+Queue = structure(struct_size=c.c_size_t, stream=c.c_void_p, workspace=c.c_void_p, size=c.c_size_t)
+NmsOptions = structure(
+    struct_size=c.c_size_t, iou_threshold=c.c_double, score_threshold=c.c_double,
+    use_score_threshold=i32, offset=i32,
+)  # fmt: skip
+RoiAlignOptions = structure(
+    struct_size=c.c_size_t, spatial_scale=c.c_double, sampling_ratio=i32, convention=i32, pool=i32,
+    deterministic=i32,
+)  # fmt: skip
+
+
+class Failure(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+
+
+@functools.lru_cache(None)
+def library():
+    loaded = c.CDLL(str(BUILD / "librtdet.so"))
+    loaded.rtdet_last_error.restype = c.c_char_p
+    return loaded
+
+
+def call(name, *arguments):
+    """Passes each Array or structure by pointer, and raises Failure for a bad status."""
+    values = [a.tensor if isinstance(a, Array) else a for a in arguments]
+    status = getattr(library(), name)(*(None if v is None else c.byref(v) for v in values))
+    if status:
+        raise Failure(status, library().rtdet_last_error().decode())
+
+
+@functools.lru_cache(None)
+def _driver():
+    driver, context = c.CDLL("libcuda.so.1"), c.c_void_p()
+    assert driver.cuInit(0) == 0
+    assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 0) == 0
+    assert driver.cuCtxPushCurrent_v2(context) == 0
+    return driver
+
+
+def cuda(name, *arguments):
+    result = getattr(_driver(), name)(*arguments)
+    assert result == 0, f"{name} gave {result}"
+
+
+class GpuMemory:
+    def __init__(self, contents):
+        self.address = c.c_void_p()
+        if contents.size:
+            cuda("cuMemAlloc_v2", c.byref(self.address), c.c_size_t(contents.size))
+            self._copy(self.address, c.c_void_p(contents.ctypes.data), contents.size)
+
+    def read_into(self, contents):
+        self._copy(c.c_void_p(contents.ctypes.data), self.address, contents.size)
+
+    def _copy(self, to, source, size):
+        if size:
+            cuda("cuMemcpy", to, source, c.c_size_t(size))
+        cuda("cuCtxSynchronize")
+
+    def __del__(self, release=_driver):
+        if self.address:
+            release().cuMemFree_v2(self.address)
+
+
+def _lay_out(shape, layout):
+    """(strides, first element, elements to allocate)."""
+    order = list(range(len(shape)))
+    if layout == "channels_last" and len(shape) >= 4:
+        order = [0, *order[2:], 1]
+    if layout == "scattered":
+        order.reverse()
+    strides, step = [0] * len(shape), 2 if layout == "scattered" else 1
+    for dimension in reversed(order):
+        strides[dimension] = step
+        step *= max(shape[dimension], 1) + (layout == "scattered")
+    if layout != "scattered" or not math.prod(shape) or not shape:
+        return strides, 0, math.prod(shape)
+    # Also backwards along the last dimension, and off any 16-byte boundary.
+    strides[-1] *= -1
+    return strides, 1 - strides[-1] * (shape[-1] - 1), step + 1
+
+
+class Array:
+    """An array in memory of just its own size, so that a sanitizer sees any overrun.
+
+    `layout` is "contiguous", "channels_last" or "scattered" (transposed, with gaps, one dimension
+    reversed). Without values it is poisoned.
+    """
+
+    def __init__(self, on_gpu, shape, dtype, layout="contiguous", values=None):
+        dtype = np.dtype(dtype)
+        strides, first, elements = _lay_out(shape, layout)
+        self.bytes = np.full(elements * dtype.itemsize, POISON, np.uint8)
+        self.view = np.lib.stride_tricks.as_strided(
+            self.bytes.view(f"u{dtype.itemsize}")[first:],
+            shape,
+            [stride * dtype.itemsize for stride in strides],
+        ).view(dtype)
+        if values is not None:
+            self.view[...] = values
+        self.gpu = GpuMemory(self.bytes) if on_gpu else None
+        numbers = c.c_int64 * len(shape)
+        self.tensor = Tensor(
+            self.gpu.address if on_gpu else self.bytes.ctypes.data, 2 if on_gpu else 1, 0,
+            len(shape), TYPE_CODES[dtype.kind], 8 * dtype.itemsize, 1, numbers(*shape),
+            numbers(*strides), first * dtype.itemsize,
+        )  # fmt: skip
+
+    def read(self):
+        """The values, having checked that nothing was written between them."""
+        if self.gpu:
+            self.gpu.read_into(self.bytes)
+        values = self.view.copy()
+        self.view.view(f"i{self.view.itemsize}")[...] = -1
+        assert (self.bytes == POISON).all(), "written outside the tensor"
+        return values
+
+
+class Backend:
+    """The operators on NumPy arrays, through the C API."""
+
+    def __init__(self, on_gpu):
+        self.on_gpu = on_gpu
+
+    def array(self, values, layout="contiguous"):
+        if values is None:
+            return None
+        return Array(self.on_gpu, values.shape, values.dtype, layout, values)
+
+    def empty(self, shape, dtype, layout="contiguous"):
+        return Array(self.on_gpu, shape, dtype, layout)
+
+    def queue(self, query, *arguments):
+        size = c.c_size_t()
+        call(query, *arguments, size)
+        if not self.on_gpu:
+            return None
+        noise = np.random.default_rng(0).integers(256, size=size.value, dtype=np.uint8)
+        memory = GpuMemory(noise)
+        queue = Queue(c.sizeof(Queue), None, memory.address, size)
+        queue.memory = memory
+        return queue
+
+    def nms_padded(self, boxes, scores, iou_threshold, max_output, labels=None, offset=0,
+                   score_threshold=None, layout="contiguous", index_type=np.int64):  # fmt: skip
+        options = NmsOptions(
+            c.sizeof(NmsOptions), iou_threshold, score_threshold or 0, score_threshold is not None,
+            offset,
+        )  # fmt: skip
+        inputs = [self.array(values, layout) for values in (boxes, scores, labels)]
+        keep = self.array(np.full((*boxes.shape[:-2], max_output), -7, index_type), layout)
+        count = self.empty(boxes.shape[:-2], index_type, layout)
+        queue = self.queue("rtdet_nms_workspace", inputs[0], options)
+        call("rtdet_nms", *inputs, keep, count, options, queue)
+        return keep.read(), count.read()
+
+    def nms(self, boxes, scores, iou_threshold, **options):
+        keep, count = self.nms_padded(boxes, scores, iou_threshold, len(boxes), **options)
+        assert (keep[count:] == -1).all()
+        return keep[:count].tolist()
+
+    @staticmethod
+    def roi_options(scale=1.0, ratio=0, convention="aligned", mode="avg"):
+        size = c.sizeof(RoiAlignOptions)
+        return RoiAlignOptions(size, scale, ratio, CONVENTIONS[convention], mode == "max", 1)
+
+    def roi_align(self, features, rois, size, layouts=("contiguous",) * 2, **options):
+        """(output, argmax or None)."""
+        shape = (len(rois), features.shape[1], *size)
+        inputs = self.array(features, layouts[0]), self.array(rois, layouts[0])
+        output, argmax = self.empty(shape, features.dtype, layouts[1]), None
+        if options.get("mode") == "max":
+            real = np.float64 if features.dtype == np.float64 else np.float32
+            argmax = self.empty((*shape, 2), real, layouts[1])
+        options = self.roi_options(**options)
+        queue = self.queue("rtdet_roi_align_forward_workspace", *inputs, output, options)
+        call("rtdet_roi_align_forward", *inputs, output, argmax, options, queue)
+        return output.read(), argmax and argmax.read()
+
+    def roi_align_backward(self, grad, rois, shape, argmax=None, layouts=("contiguous",) * 2,
+                           **options):  # fmt: skip
+        inputs = self.array(grad, layouts[1]), self.array(rois, layouts[0])
+        winners, result = self.array(argmax, layouts[1]), self.empty(shape, grad.dtype, layouts[0])
+        options = self.roi_options(**options)
+        queue = self.queue("rtdet_roi_align_backward_workspace", *inputs, result, options)
+        call("rtdet_roi_align_backward", *inputs, winners, result, options, queue)
+        return result.read()

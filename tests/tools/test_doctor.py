@@ -1,0 +1,185 @@
+"""rtdet-cache doctor, and python -m rtdet doctor."""
+
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support.build import nvidia_file, nvrtc
+from support.fatbin import fatbin
+
+
+def library(path, *parts):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"MZ libc10.so" + b"\x50\xed\x55\xba" * 5 + b"".join(parts))
+    return path
+
+
+def test_healthy_machine(machine):
+    out = machine.set("75,122", RTDET_NVRTC=f"/missing.so:{nvrtc(11)}").tool("doctor").out
+    for words in (
+        "Driver: for CUDA 13.0",
+        "NVRTC: 11.8",
+        "NVRTC: cannot use /missing.so",
+        f"Cache: {machine.cache}",
+        "GPU 0: Emulated GPU (sm_75)\n  nms_f32 would use: embedded cubin for sm_75",
+        "GPU 1: Emulated GPU (sm_122)\n  nms_f32 would use: embedded ",
+    ):
+        assert words in out
+    assert out.count("A small kernel ran, and gave the right result") == 2
+
+
+def test_says_why_others_were_passed_over(machine):
+    (gpu,) = machine.set("130", RTDET_NVRTC=nvrtc(11)).tool("doctor", "--json").json["gpus"]
+    assert gpu["source"] == "ptx"
+    assert "none fits sm_130" in gpu["passed_over"]
+    assert "this NVRTC makes no cubins for the GPU" in gpu["passed_over"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"EMULATED_GPUS": ""}, "No GPU can be used here"),
+        ({"EMULATED_GPUS": 130, "CUDA_DISABLE_PTX_JIT": 1}, "unset CUDA_DISABLE_PTX_JIT"),
+        ({"EMULATED_FAIL": "cuLaunchKernel=719"}, "the launch failed"),
+        ({"RTDET_IMAGES": "all"}, 'RTDET_IMAGES has "all"'),
+    ],
+)
+def test_faults(machine, variables, words):
+    outcome = machine.tool("doctor", status=1, **variables)
+    assert words in outcome.out + outcome.err
+    assert machine.tool("doctor", "--json", status=1, **variables).json["ok"] is False
+
+
+def test_warns_of_a_cache_that_anyone_may_write(machine):
+    machine.cache.mkdir()
+    assert machine.tool("doctor", "--json").json["cache"]["warnings"] == []
+    machine.cache.chmod(0o777)
+    assert "anyone may write" in machine.tool("doctor").out
+
+
+@pytest.mark.parametrize(
+    ("images", "served"),
+    [
+        (["sm_61"], [61]),
+        (["sm_60", "sm_80"], [61, 80, 86]),
+        (["sm_75", "compute_75:6.3"], [75, 80, 86, 90, 103, 120]),
+        (["sm_90a", "compute_90a:8.0"], [90]),
+        (["compute_100f:8.8", "sm_100a"], [103]),
+    ],
+)
+def test_which_gpus_a_file_serves(machine, tmp_path, images, served):
+    path = library(tmp_path / "ext.pyd", fatbin(*images))
+    report = machine.tool(
+        "doctor", "--json", "--arch=52,61,75,80,86,90,103,120", path, status=1
+    ).json
+    assert [gpu["arch"] for gpu in report["files"][0]["gpus"] if gpu["served"]] == served
+
+
+def test_plain_words(machine, tmp_path):
+    machine.set("86", 11010)
+    out = machine.tool("doctor", library(tmp_path / "old.so", fatbin("sm_61")), status=1).out
+    assert "has cubins for sm_61; no PTX\n  CANNOT serve sm_86: it was built for other GPUs" in out
+    assert "TORCH_CUDA_ARCH_LIST=8.6" in out
+    out = machine.tool(
+        "doctor", library(tmp_path / "new.so", fatbin("compute_75:8.4")), status=1
+    ).out
+    assert "too new for this driver. Upgrade to a driver for CUDA 12.4" in out
+
+
+def test_parts_for_particular_gpus(machine, tmp_path):
+    general, special = fatbin("sm_80"), fatbin("sm_90a")
+    out = machine.tool("doctor", library(tmp_path / "a.so", *[general] * 9, special)).out
+    assert "serves sm_86\n    (1 of its 10 parts are only for other GPUs)" in out
+    out = machine.tool("doctor", library(tmp_path / "b.so", general, special), status=1).out
+    assert "CANNOT serve sm_86: some of its code" in out
+
+
+def test_folders(machine, tmp_path):
+    folder = tmp_path / "package"
+    wanted = [library(folder / name, fatbin("sm_80")) for name in ("a.DLL", "deep/er/libb.so.1")]
+    library(folder / "plain.so")
+    library(folder / "data.bin", fatbin("sm_61"))
+    (folder / "circle").symlink_to(folder)
+    files = machine.tool("doctor", "--json", folder).json["files"]
+    assert sorted(file["path"] for file in files) == [str(path) for path in wanted]
+    assert "has no CUDA code" in machine.tool("doctor", folder / "plain.so").out
+    assert "cannot read" in machine.tool("doctor", folder / "missing.so", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("package", "pattern"), [("torchvision", "_C*.so"), ("torch", "lib/libtorch_cuda.so")]
+)
+def test_reading_agrees_with_cuobjdump(machine, package, pattern):
+    spec = importlib.util.find_spec(package)
+    path = spec and next(Path(spec.origin).parent.glob(pattern), None)
+    if not path:
+        pytest.skip(f"needs a CUDA build of {package}")
+    expected = Counter()
+    for option in ("--list-elf", "--list-ptx"):
+        command = [nvidia_file("cuobjdump", "cuobjdump"), option, path]
+        listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        expected.update(re.findall(r"\.sm_(\d+[af]?)\.(cubin|ptx)$", listing, re.M))
+    (file,) = machine.tool("doctor", "--json", "--arch=80", path).json["files"]
+    found = Counter()
+    for image in file["images"]:
+        found[f"{image['arch']}{image['suffix']}", image["kind"]] += image["count"]
+    assert expected
+    assert found == expected
+
+
+class TestFromPython:
+    @pytest.fixture
+    def doctor(self, machine, tmp_path):
+        """Runs it in an environment that has only rtdet and these stand-ins, none importable."""
+
+        def run(torch, extension, *options, status=1):
+            for package in ("torch", "my_ops"):
+                (tmp_path / package).mkdir()
+                (tmp_path / package / "__init__.py").write_text("raise SystemExit('imported')")
+            name = "libtorch_cuda.so" if torch else "libtorch.so"
+            library(tmp_path / "torch" / "lib" / name, fatbin(*torch))
+            library(tmp_path / "my_ops" / "ops" / "_ext.so", fatbin(*extension))
+            (tmp_path / "rtdet").symlink_to(Path(importlib.util.find_spec("rtdet").origin).parent)
+            machine.set(
+                PYTHONPATH=tmp_path,
+                LD_PRELOAD=os.environ.get("LD_PRELOAD"),
+                ASAN_OPTIONS="detect_leaks=0",
+            )
+            return machine.finish(
+                machine.start(sys.executable, "-S", "-m", "rtdet", "doctor", *options), status
+            )
+
+        return run
+
+    @pytest.mark.parametrize(
+        ("torch", "extension", "status", "words"),
+        [
+            (["sm_80"], ["sm_86"], 0, "Nothing"),
+            (["sm_80"], ["sm_61"], 1, "_ext.so has no kernels for sm_86"),
+            (
+                ["sm_75"],
+                ["sm_61"],
+                1,
+                "supports sm_86. torch itself has no kernels that run on this GPU, and rtdet cannot cure that",
+            ),
+            ([], ["sm_86"], 1, "Install a CUDA build of torch"),
+        ],
+    )
+    def test_ends_with_one_next_step(self, doctor, torch, extension, status, words):
+        out = doctor(torch, extension, status=status).out
+        assert out.count("Next step: ") == 1
+        assert words in out.splitlines()[-1]
+
+    def test_no_gpu(self, doctor, machine):
+        machine.set("")
+        assert "Get the GPU working first" in doctor(["sm_80"], ["sm_80"]).out
+
+    def test_arch_and_json(self, doctor):
+        report = doctor(["sm_80", "sm_90"], ["sm_80"], "--arch", "9.0", "--json").json
+        assert "TORCH_CUDA_ARCH_LIST=9.0" in report["next_step"]
