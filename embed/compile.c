@@ -60,8 +60,9 @@ static bool read_argument(job *work, const char *argument)
 {
     char key[16];
     const char *value = argument;
-    if (!rt_next_item(&value, "=", key, sizeof key) || *value++ != '=')
+    if (!rt_next_item(&value, "=", key, sizeof key) || *value != '=')
         return false;
+    value++;
     if (strcmp(key, "name") == 0)
         return set_name(work->module.name, value);
     if (strcmp(key, "group") == 0)

@@ -115,7 +115,7 @@ rt_entry_id rt_entry_id_of(const rt_module_record *module, int sm, rt_tier tier,
                       .producer = (uint16_t)producer,
                       .tier = tier,
                       .producer_cuda = (uint32_t)producer_cuda};
-    memcpy(id.module, module->name, strlen(module->name));
+    snprintf(id.module, sizeof id.module, "%s", module->name);
     return id;
 }
 

@@ -101,7 +101,7 @@ static void note_refusal(chooser *c, rt_cu_result result, const char *log)
 static bool offer(chooser *c, const rt_buffer *image, rt_step step, rt_tier tier, int oldest_driver)
 {
     rt_choice *choice = c->choice;
-    const rt_cu_result result = rt_cu.module_load(&choice->handle, image->data);
+    const rt_cu_result result = rt_driver_load(image->data, &choice->handle);
     if (result) {
         note_refusal(c, result, "");
         return false;

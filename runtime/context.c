@@ -96,9 +96,9 @@ static rtdet_status find_primary(int device_id, rt_cu_context *primary)
 static rtdet_status enter(rt_scope *scope, rt_cu_context wanted, rt_cu_context current)
 {
     if (wanted != current) {
-        const rt_cu_result result = rt_cu.context_push(wanted);
-        if (result)
-            return rt_cu_check(result, "entering the context");
+        const rtdet_status pushed = rt_cu_check(rt_cu.context_push(wanted), "entering the context");
+        if (pushed)
+            return pushed;
         scope->pushed = true;
     }
     const rtdet_status status = identify(wanted, &scope->context);
@@ -111,8 +111,9 @@ static rtdet_status enter_context_of_stream(rt_scope *scope, int device_id, rt_c
 {
     rt_cu_context wanted;
     const rt_cu_result result = rt_cu.stream_context(scope->stream, &wanted);
-    const rtdet_status status = result ? rt_cu_check(result, "finding the stream's context")
-                                       : enter(scope, wanted, current);
+    if (result)
+        return rt_cu_check(result, "finding the stream's context");
+    const rtdet_status status = enter(scope, wanted, current);
     if (status || scope->context->gpu.ordinal == device_id)
         return status;
     rt_scope_leave(scope);

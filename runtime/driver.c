@@ -1,5 +1,7 @@
 #include "runtime/driver.h"
 
+#include <stdlib.h>
+
 #include "runtime/symbols.h"
 #include "runtime/versions.h"
 
@@ -155,6 +157,32 @@ rtdet_status rt_gpu_describe(int ordinal, rt_gpu *gpu)
         result = rt_cu.device_name(gpu->name, (int)sizeof gpu->name - 1, gpu->handle);
     gpu->sm = major * 10 + minor;
     return rt_cu_check(result, "asking about the GPU");
+}
+
+static rt_cu_result load_kernels(rt_cu_module module)
+{
+    unsigned count = 0;
+    if (!rt_cu.function_count || !rt_cu.list_functions || !rt_cu.function_load ||
+        rt_cu.function_count(&count, module) != RT_CU_SUCCESS || count == 0)
+        return RT_CU_SUCCESS;
+    rt_cu_function *kernels = (rt_cu_function *)calloc(count, sizeof *kernels);
+    rt_cu_result result =
+        kernels ? rt_cu.list_functions(kernels, count, module) : RT_CU_OUT_OF_MEMORY;
+    for (unsigned i = 0; i < count && !result; i++)
+        result = rt_cu.function_load(kernels[i]);
+    free((void *)kernels);
+    return result;
+}
+
+rt_cu_result rt_driver_load(const void *image, rt_cu_module *module)
+{
+    rt_cu_result result = rt_cu.module_load(module, image);
+    if (result)
+        return result;
+    result = load_kernels(*module);
+    if (result)
+        rt_cu.module_unload(*module);
+    return result;
 }
 
 rt_cu_result rt_driver_compile(const rt_buffer *ptx, rt_buffer *cubin, rt_buffer *log)

@@ -38,6 +38,10 @@ rtdet_status rt_cu_check(rt_cu_result result, const char *doing);
 /* Whether a failed load speaks of the machine or the context, so that no other image would help. */
 bool rt_cu_is_fatal(rt_cu_result result);
 
+/* Loads a module with all its kernels. A driver that loads lazily would otherwise allocate, and
+ * might wait, at each kernel's first launch. */
+rt_cu_result rt_driver_load(const void *image, rt_cu_module *module);
+
 /* Has the driver compile PTX for the current context's GPU. */
 rt_cu_result rt_driver_compile(const rt_buffer *ptx, rt_buffer *cubin, rt_buffer *log);
 

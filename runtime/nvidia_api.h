@@ -91,11 +91,14 @@ enum { RT_NVIDIA_CONSTANTS(RT_DEFINE_CONSTANT) };
       (rt_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
        rt_cu_stream, void **, void **))
 
-/* From CUDA 9.2, 10.1 and 12.0. */
-#define RT_DRIVER_OPTIONAL(X)                                                 \
-    X(stream_context, cuStreamGetCtx, int, (rt_cu_stream, rt_cu_context *))   \
-    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int, (int *)) \
-    X(context_id, cuCtxGetId, int, (rt_cu_context, unsigned long long *))
+/* From CUDA 9.2, 10.1, 12.0 and 12.4. */
+#define RT_DRIVER_OPTIONAL(X)                                                                      \
+    X(stream_context, cuStreamGetCtx, int, (rt_cu_stream, rt_cu_context *))                        \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int, (int *))                      \
+    X(context_id, cuCtxGetId, int, (rt_cu_context, unsigned long long *))                          \
+    X(function_count, cuModuleGetFunctionCount, int, (unsigned *, rt_cu_module))                   \
+    X(list_functions, cuModuleEnumerateFunctions, int, (rt_cu_function *, unsigned, rt_cu_module)) \
+    X(function_load, cuFuncLoad, int, (rt_cu_function))
 
 /* For `rtdet-cache doctor` and the tests: the library never allocates or waits. */
 #define RT_DRIVER_MEMORY(X)                                                  \

@@ -115,7 +115,7 @@ int add_workspace(rtdet_queue *queue, const rtdet_tensor *like, size_t size, PyO
     if (size == 0 || like->device.type == RTDET_DEVICE_HOST ||
         like->device.type == RTDET_DEVICE_CUDA_HOST)
         return 1;
-    tensor_argument bytes;
+    tensor_argument bytes = {0};
     *owner = PyObject_CallFunction(allocate, "n", (Py_ssize_t)(size + ALIGNMENT));
     if (!*owner || !to_tensor(*owner, &bytes) || !bytes.tensor)
         return 0;

@@ -17,7 +17,9 @@ AVERAGE, MAX = range(2)
 
 
 def as_number(name: str, value: Any) -> float:
-    if not isinstance(value, (int, float)) and not hasattr(value, "__float__"):
+    if isinstance(value, float):
+        return value
+    if not isinstance(value, int) and not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}, but must be a number")
     return float(value)
 
@@ -62,15 +64,18 @@ def pooling_options(
     """Height, width, scale, ratio and convention."""
     if aligned and plus_one:
         raise ValueError("roi_align: aligned and plus_one are both set, but exclude each other")
-    given = output_size if isinstance(output_size, (tuple, list)) else (output_size, output_size)
-    sides = [as_integer("roi_align: output_size", side) for side in given]
-    if len(sides) != 2 or sides[0] < 0 or sides[1] < 0:
-        raise ValueError(
-            f"roi_align: output_size is {output_size!r}, but must be one size or two, none negative"
-        )
+    name = "roi_align: output_size"
+    if not isinstance(output_size, (tuple, list)):
+        height = width = as_integer(name, output_size)
+    elif len(output_size) == 2:
+        height, width = as_integer(name, output_size[0]), as_integer(name, output_size[1])
+    else:
+        raise ValueError(f"{name} is {output_size!r}, but must be one size or two")
+    if height < 0 or width < 0:
+        raise ValueError(f"{name} is {output_size!r}, but must not be negative")
     return (
-        sides[0],
-        sides[1],
+        height,
+        width,
         as_number("roi_align: spatial_scale", spatial_scale),
         as_integer("roi_align: sampling_ratio", sampling_ratio),
         PLUS_ONE if plus_one else ALIGNED if aligned else UNALIGNED,
@@ -83,9 +88,11 @@ def pool_of(mode: str) -> int:
     return MAX if mode == "max" else AVERAGE
 
 
-def size_of(array: Array, dimension: int) -> int:
-    size: int = array.shape[dimension] if array.ndim > dimension else 0
-    return size
+def pooled_shape(input: Array, rois: Array, height: int, width: int) -> tuple[int, ...]:
+    try:
+        return rois.shape[0], input.shape[1], height, width
+    except IndexError:
+        return 0, 0, height, width
 
 
 def require_one_image(boxes: Array) -> None:
@@ -158,7 +165,7 @@ def roi_align(
     sampling_ratio: int,
     convention: int,
 ) -> Array:
-    output = library.empty(input, (size_of(rois, 0), size_of(input, 1), height, width))
+    output = library.empty(input, pooled_shape(input, rois, height, width))
     export = library.export
     _native.roi_align(
         export(input),

@@ -73,6 +73,7 @@ class Torch(Library):
         super().__init__(module)
         exchange = getattr(module.Tensor, "__dlpack_c_exchange_api__", None)
         self._has_exchange_api = "dlpack_exchange_api" in repr(exchange)
+        self._has_negated_views = hasattr(module.Tensor, "is_neg")
         self._to_dlpack = module._C._to_dlpack
         # The public way builds a Stream object, at several times the cost.
         self._stream_of = getattr(module._C, "_cuda_getCurrentRawStream", None) or (
@@ -80,9 +81,14 @@ class Torch(Library):
         )
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
-        return like.new_empty(shape, dtype=getattr(self.module, dtype) if dtype else like.dtype)
+        if dtype is None:
+            return like.new_empty(shape)
+        return like.new_empty(shape, dtype=getattr(self.module, dtype))
 
     def export(self, array: Array) -> object:
+        # DLPack cannot say that a view is to be read negated.
+        if self._has_negated_views and array.is_neg():
+            array = array.resolve_neg()
         return array if self._has_exchange_api else self._to_dlpack(array)
 
     def stream(self, like: Array) -> int:

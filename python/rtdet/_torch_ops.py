@@ -24,15 +24,70 @@ _TORCH = Torch(torch)
 _registry = torch.library.Library("rtdet", "DEF")
 
 
-def _define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    name = schema.partition("(")[0]
-    _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
-    # After a graph break, torch.compile would otherwise trace into the kernel.
-    kernel = torch.compiler.disable(kernel)
-    for device in ("CPU", "CUDA"):
-        _registry.impl(name, kernel, device)
-    torch.library.register_fake(f"rtdet::{name}", fake, lib=_registry)
-    return getattr(torch.ops.rtdet, name).default
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+# These are private. Should a torch lack one of the first three, every call takes the dispatcher.
+_has_dispatch_mode = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
+_has_function_mode = getattr(torch._C, "_is_torch_function_mode_enabled", lambda: True)
+_has_transform = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
+_is_jit_tracing = getattr(torch._C, "_get_tracing_state", lambda: False)
+
+
+def _is_plain_call(first: Tensor, second: Tensor) -> bool:
+    return (
+        type(first) in _PLAIN_TYPES
+        and type(second) in _PLAIN_TYPES
+        and (first.is_cuda or first.is_cpu)
+        and not (
+            _has_dispatch_mode() or _has_function_mode() or _has_transform() or _is_jit_tracing()
+        )
+    )
+
+
+class Operator:
+    """A registered operator. Its first two arguments are tensors.
+
+    A trip through the dispatcher and back into Python costs more than the kernel's launch. So a
+    call that nothing traces or intercepts goes straight to the kernel.
+    """
+
+    def __init__(self, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
+        self.name = schema.partition("(")[0]
+        self.kernel = kernel
+        self.record: Callable[..., Any] | None = None
+        _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+        for device in ("CPU", "CUDA"):
+            # After a graph break, torch.compile would otherwise trace into the kernel.
+            _registry.impl(self.name, torch.compiler.disable(kernel), device)
+        torch.library.register_fake(f"rtdet::{self.name}", fake, lib=_registry)
+        self.registered = getattr(torch.ops.rtdet, self.name).default
+
+    def set_gradient(self, gradient: Callable[..., Any], remember: Callable[..., None]) -> None:
+        """As for torch.library.register_autograd. Only the first argument has a gradient."""
+        torch.library.register_autograd(
+            f"rtdet::{self.name}", gradient, setup_context=remember, lib=_registry
+        )
+        kernel = self.kernel
+
+        # As one tuple, the other arguments cost autograd nothing.
+        def forward(ctx: Any, first: Tensor, arguments: tuple[Any, ...]) -> Any:
+            output = kernel(*arguments)
+            remember(ctx, arguments, output)
+            return output
+
+        def backward(ctx: Any, *grads: Any) -> tuple[Any, None]:
+            return gradient(ctx, *grads)[0], None
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        function: Any = type(f"rtdet_{self.name}", (torch.autograd.Function,), methods)
+        # Function.apply itself only adds the handling of torch.func, which never comes this way.
+        self.record = super(torch.autograd.Function, function).apply  # type: ignore[misc]
+
+    def __call__(self, *arguments: Any) -> Any:
+        if torch.compiler.is_compiling() or not _is_plain_call(arguments[0], arguments[1]):
+            return self.registered(*arguments)
+        if self.record and arguments[0].requires_grad and torch.is_grad_enabled():
+            return self.record(arguments[0], arguments)
+        return self.kernel(*arguments)
 
 
 def _fake_nms(boxes: Tensor, *_: object) -> Tensor:
@@ -48,13 +103,13 @@ def _fake_nms_padded(
     return keep, boxes.new_empty(batch, dtype=torch.int64)
 
 
-nms = _define(
+nms = Operator(
     "nms(Tensor boxes, Tensor scores, Tensor? idxs, float iou_threshold, int offset,"
     " float? score_threshold) -> Tensor",
     lambda *arguments: _calls.nms(_TORCH, *arguments),
     _fake_nms,
 )
-nms_padded = _define(
+nms_padded = Operator(
     "nms_padded(Tensor boxes, Tensor scores, Tensor? idxs, SymInt max_output, float iou_threshold,"
     " int offset, float? score_threshold) -> (Tensor, Tensor)",
     lambda *arguments: _calls.nms_padded(_TORCH, *arguments),
@@ -63,11 +118,11 @@ nms_padded = _define(
 
 
 def _new_output(input: Tensor, rois: Tensor, height: int, width: int, *_: object) -> Tensor:
-    return input.new_empty((_calls.size_of(rois, 0), _calls.size_of(input, 1), height, width))
+    return input.new_empty(_calls.pooled_shape(input, rois, height, width))
 
 
 def _new_argmax(input: Tensor, rois: Tensor, height: int, width: int, *_: object) -> Tensor:
-    shape = (_calls.size_of(rois, 0), _calls.size_of(input, 1), height, width, 2)
+    shape = (*_calls.pooled_shape(input, rois, height, width), 2)
     return input.new_empty(shape, dtype=torch.promote_types(input.dtype, torch.float32))
 
 
@@ -120,13 +175,13 @@ def _roi_align_backward(
 _SAMPLING = "float spatial_scale, int sampling_ratio, int convention"
 _POOLING = f"Tensor input, Tensor rois, SymInt height, SymInt width, {_SAMPLING}"
 
-roi_align = _define(f"roi_align({_POOLING}) -> Tensor", _roi_align, _new_output)
-roi_align_max = _define(
+roi_align = Operator(f"roi_align({_POOLING}) -> Tensor", _roi_align, _new_output)
+roi_align_max = Operator(
     f"roi_align_max({_POOLING}) -> (Tensor, Tensor)",
     _roi_align_max,
     lambda *arguments: (_new_output(*arguments), _new_argmax(*arguments)),
 )
-roi_align_backward = _define(
+roi_align_backward = Operator(
     "roi_align_backward(Tensor grad, Tensor rois, Tensor? argmax, SymInt[] input_shape,"
     f" bool channels_last, {_SAMPLING}) -> Tensor",
     _roi_align_backward,
@@ -135,14 +190,14 @@ roi_align_backward = _define(
 
 
 def _remember_pooling(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-    input, rois, _, _, *sampling = inputs
+    input, rois = inputs[:2]
     argmax = output[1] if isinstance(output, tuple) else None
     if argmax is not None:
         ctx.mark_non_differentiable(argmax)
         # Else autograd would fill a tensor of zeros for the gradient of argmax.
         ctx.set_materialize_grads(False)
     ctx.save_for_backward(rois, argmax)
-    ctx.options = (input.shape, input.stride(1) == 1, *sampling)
+    ctx.options = (input.shape, input.stride()[1] == 1, *inputs[4:])
 
 
 def _pooling_gradient(ctx: Any, grad: Tensor | None, *_: object) -> tuple[Tensor | None, ...]:
@@ -165,11 +220,6 @@ def _backward_gradient(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return (roi_align(grad, *ctx.saved_tensors, *ctx.options), *(None,) * 7)
 
 
-for _name, _gradient, _remember in (
-    ("roi_align", _pooling_gradient, _remember_pooling),
-    ("roi_align_max", _pooling_gradient, _remember_pooling),
-    ("roi_align_backward", _backward_gradient, _remember_backward),
-):
-    torch.library.register_autograd(
-        f"rtdet::{_name}", _gradient, setup_context=_remember, lib=_registry
-    )
+roi_align.set_gradient(_pooling_gradient, _remember_pooling)
+roi_align_max.set_gradient(_pooling_gradient, _remember_pooling)
+roi_align_backward.set_gradient(_backward_gradient, _remember_backward)

@@ -18,7 +18,7 @@ __all__ = ["batched_nms", "nms", "nms_padded", "roi_align"]
 
 def _require_tensor(operator: str, name: str, value: object) -> None:
     # A tracer's stand-in for a tensor is no Tensor, but has __torch_function__.
-    if not hasattr(value, "__torch_function__"):
+    if not isinstance(value, Tensor) and not hasattr(value, "__torch_function__"):
         raise TypeError(f"{operator}: {name} is a {type(value).__name__}, but must be a tensor")
 
 

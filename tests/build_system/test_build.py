@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -103,3 +104,18 @@ def test_our_declarations_match_nvidias_headers_and_dlpacks():
     includes = [f"-I{folder}" for folder in (*folders, ROOT, ROOT / "include")]
     source = ROOT / "tests" / "build_system" / "declarations.cpp"
     assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)
+
+
+def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
+    installer = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path, ROOT]
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
+    subprocess.run(installer, env=variables, check=True)
+    (record,) = tmp_path.glob("rtdet-*.dist-info/WHEEL")
+    assert "Tag: cp37-abi3-" in record.read_text()
+    assert not list(tmp_path.rglob("libcuda*"))
+
+    # NVRTC is found where pip would have put it.
+    (tmp_path / "nvidia").symlink_to(nvrtc(11).parents[2])
+    command = ["env", f"PYTHONPATH={tmp_path}", tmp_path / "bin" / "rtdet-cache"]
+    run(*command, "warm", "--arch=6.1", "--op=nms_f32", "--cache-dir", tmp_path / "cache")
+    assert "nms_f32 sm_61 50 nvrtc 11.8" in run(*command, "list", "--cache-dir", tmp_path / "cache")

@@ -17,7 +17,8 @@ thread_local int depth, capture_mode = CAPTURE_GLOBAL;
 
 std::string setting(const char *name, const char *otherwise)
 {
-    return std::getenv(name) ? std::getenv(name) : otherwise;
+    const char *value = std::getenv(name);
+    return value ? value : otherwise;
 }
 
 int injected_failure(const std::string &call)

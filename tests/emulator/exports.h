@@ -5,6 +5,7 @@
 #define API extern "C" EMULATOR_EXPORT int
 
 // dlsym finds the symbol only if the condition holds, as with a library of an older version.
+// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is a declarator
 #define EXPORT_IF(condition, symbol, function)                                          \
     extern "C" decltype(&(function)) resolve_##symbol()                                 \
     {                                                                                   \
@@ -12,5 +13,6 @@
     }                                                                                   \
     extern "C" EMULATOR_EXPORT decltype(function) symbol __attribute__((ifunc("resolve" \
                                                                               "_" #symbol)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -56,7 +56,30 @@ bool find_twin(const std::string &name, twin &found)
     std::fprintf(stderr, "emulator: %s has no twin in %s\n", name.c_str(), folder.c_str());
     return false;
 }
+
+// Kernels are listed as one handle that cannot be launched: enough to show that they get loaded.
+int function_count(unsigned *count, const module *)
+{
+    *count = 1;
+    return SUCCESS;
+}
+
+int list_functions(function **listed, unsigned, const module *)
+{
+    *listed = nullptr;
+    return SUCCESS;
+}
+
+int load_function(function *)
+{
+    const std::lock_guard<std::mutex> guard(state().lock);
+    return refusal("cuFuncLoad", true);
+}
 } // namespace
+
+EXPORT_IF(cuda_version() >= 12040, cuModuleGetFunctionCount, function_count);
+EXPORT_IF(cuda_version() >= 12040, cuModuleEnumerateFunctions, list_functions);
+EXPORT_IF(cuda_version() >= 12040, cuFuncLoad, load_function);
 
 API cuModuleLoadData(module **loaded, const void *image)
 {

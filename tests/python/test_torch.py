@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torchvision.ops as tv
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import rtdet
 import rtdet.torch as ops
@@ -91,6 +92,31 @@ def test_deterministic_mode(device):
     finally:
         torch.use_deterministic_algorithms(False)
     torch.testing.assert_close(first, second, atol=0, rtol=0)
+
+
+def test_tracers_see_the_operators():
+    features, rois = pooling_inputs("cpu")
+
+    def pool(values, boxes):
+        return ops.roi_align(values, boxes, 2, 0.25)
+
+    expected = tv.roi_align(features, rois.flip(0), 2, 0.25)
+    traces = [make_fx(pool)(features, rois)]
+    if hasattr(torch.jit, "trace"):
+        traces.append(torch.jit.trace(pool, (features, rois)))
+    for traced in traces:
+        torch.testing.assert_close(traced(features, rois.flip(0)), expected)
+    torch.testing.assert_close(
+        torch.func.vmap(pool, (0, None))(features[None], rois.flip(0))[0], expected
+    )
+    assert pool(features.to("meta"), rois.to("meta")).shape == expected.shape
+
+
+def test_negated_view():
+    features, rois = pooling_inputs("cpu")
+    negated = torch.complex(features, features).conj().imag
+    assert negated.is_neg()
+    torch.testing.assert_close(ops.roi_align(negated, rois, 2), -tv.roi_align(features, rois, 2))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -167,6 +167,7 @@ def test_senseless_setting_is_an_error(machine, name, value):
         ("cuInit=803", 3, "Reboot"),
         ("cuDevicePrimaryCtxRetain=46", 3, "exclusive mode"),
         ("cuModuleLoadData=2", 6, "Free some GPU memory"),
+        ("cuFuncLoad=2", 6, "Free some GPU memory"),
         ("cuModuleLoadData=700", 5, "An earlier kernel crashed"),
     ],
 )

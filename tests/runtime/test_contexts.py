@@ -78,7 +78,7 @@ def test_fork_after_compiling_for_another_machine(any_driver):
 
 def test_fork_after_first_use_is_explained_to_the_child(any_driver):
     outcome = any_driver.probe("nms fork preload=nms_f32")
-    assert outcome.out.count("error") == 1
+    assert outcome.out.count("error 3: ") == 1
     assert "forked after its parent used CUDA" in outcome.out
 
 

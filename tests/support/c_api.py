@@ -2,7 +2,6 @@
 
 import ctypes as c
 import functools
-import math
 
 import numpy as np
 
@@ -100,8 +99,9 @@ def _lay_out(shape, layout):
     for dimension in reversed(order):
         strides[dimension] = step
         step *= max(shape[dimension], 1) + (layout == "scattered")
-    if layout != "scattered" or not math.prod(shape) or not shape:
-        return strides, 0, math.prod(shape)
+    elements = int(np.prod(shape))
+    if layout != "scattered" or not elements or not shape:
+        return strides, 0, elements
     # Also backwards along the last dimension, and off any 16-byte boundary.
     strides[-1] *= -1
     return strides, 1 - strides[-1] * (shape[-1] - 1), step + 1

@@ -70,7 +70,7 @@ static double time_batch(int (*call)(void))
         fprintf(stderr, "a call failed: %s\n", rtdet_last_error());
         exit(EXIT_FAILURE);
     }
-    return (rt_milliseconds() - start) * 1e3 / CALLS;
+    return (rt_milliseconds() - start) * 1e3 / (double)CALLS;
 }
 
 static int rising(const void *a, const void *b)
