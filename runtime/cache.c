@@ -171,10 +171,10 @@ bool rt_cache_store(const rt_cache *cache, const rt_entry_id *id, const rt_buffe
 /* A temporary file is ours if its name is an entry's, a dot, something unique and the suffix. */
 static void remove_if_abandoned(const char *name, void *folder)
 {
-    char stem[RT_ENTRY_NAME_SIZE] = "", path[RT_PATH_MAX];
+    char stem[RT_ENTRY_NAME_SIZE], path[RT_PATH_MAX];
     if (!rt_ends_with(name, RT_TEMPORARY_SUFFIX) || strlen(name) >= sizeof stem)
         return;
-    memcpy(stem, name, strlen(name) - strlen(RT_TEMPORARY_SUFFIX));
+    snprintf(stem, sizeof stem, "%.*s", (int)(strlen(name) - strlen(RT_TEMPORARY_SUFFIX)), name);
     char *unique = strrchr(stem, '.');
     if (!unique)
         return;

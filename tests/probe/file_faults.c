@@ -44,6 +44,12 @@ EXPORT ssize_t read(int fd, void *buf, size_t nbytes)
     return fails_on("read", fd) ? -1 : NEXT(read)(fd, buf, nbytes);
 }
 
+/* What read becomes under _FORTIFY_SOURCE, which Ubuntu's compiler turns on. */
+EXPORT ssize_t __read_chk(int fd, void *buf, size_t nbytes, size_t room) /* NOLINT */
+{
+    return read(fd, buf, nbytes < room ? nbytes : room);
+}
+
 EXPORT ssize_t write(int fd, const void *buf, size_t n)
 {
     if (!fails_on("write", fd))

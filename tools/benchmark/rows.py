@@ -18,7 +18,7 @@ class Row:
     prepare: Callable[[Any, str], Callable[[], Tensor]]
     must: float = 1
     goal: float | None = None
-    # Microseconds that stand in for torchvision's on an H100: mmcv 2.2's published time where
+    # Microseconds that stand in for torchvision's on an H100: mmcv 2.2's known time where
     # mmcv is the faster peer, or a limit where no peer can run.
     fixed_peer: tuple[str, float] | None = None
     runs_in_torchvision: bool = True
