@@ -24,7 +24,8 @@ rtdet_status rt_blame(const char *subject, rtdet_status status);
 void rt_log(const char *format, ...) RT_PRINTF(1, 2);
 
 /* Copies a caller's struct that begins with struct_size into `ours`, zeroing the fields that the
- * caller's release lacks. `first_size` is the struct's size when it was first released. */
+ * caller's release lacks. `first_size` is the struct's size when it was first released.
+ * A new field must lie past the old sizeof: callers may have left anything in the tail padding. */
 rtdet_status rt_read_struct(const char *name, const void *theirs, void *ours, size_t size,
                             size_t first_size);
 
