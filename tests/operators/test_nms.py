@@ -136,8 +136,15 @@ def test_pairs_at_the_edge_of_the_threshold(backend, threshold, origin):
     assert backend.nms(boxes, scores, threshold) == expected
 
 
-def test_chain(backend):
-    assert backend.nms(chain(700), disjoint(700)[1], 0.5) == list(range(0, 700, 2))
+def check_chain(backend, n, lead):
+    """With a lone box in the lead, the chain's verdicts cross between groups of 32 the other way."""
+    boxes = np.vstack([f32([[0, 50, 9, 59]] * lead).reshape(-1, 4), chain(n - lead)])
+    assert backend.nms(boxes, disjoint(n)[1], 0.5) == [*range(lead), *range(lead, n, 2)]
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+def test_chain(backend, lead):
+    check_chain(backend, 700, lead)
 
 
 def test_each_box_hangs_on_many_undecided_ones(backend):
@@ -179,8 +186,9 @@ class TestGiant:
     def test_400000_disjoint_boxes(self, gpu):
         assert gpu.nms(*disjoint(400_000), 0.5) == list(range(400_000))
 
-    def test_chain_of_30000(self, gpu):
-        assert gpu.nms(chain(30_000), disjoint(30_000)[1], 0.5) == list(range(0, 30_000, 2))
+    @pytest.mark.parametrize("lead", [0, 1])
+    def test_chain_of_30000(self, gpu, lead):
+        check_chain(gpu, 30_000, lead)
 
     @pytest.mark.parametrize("threshold", [0.3, 0.7])
     def test_crowd_repeats_exactly(self, gpu, threshold):
