@@ -54,6 +54,14 @@ void rt_describe_entry(rt_buffer *text, const rt_entry *entry)
     rt_appendf(text, "cache entry %s", entry->path);
 }
 
+void rt_describe_compile(rt_buffer *text, const rt_nvrtc *nvrtc, rt_image_kind kind, int sm,
+                         rt_tier tier)
+{
+    rt_appendf(text, "source compiled to %s_%d (tier %d) by NVRTC %d.%d at %s",
+               kind == RT_CUBIN ? "sm" : "compute", sm, tier.sm, RT_CUDA_PARTS(nvrtc->cuda),
+               nvrtc->path);
+}
+
 static bool is_over(const chooser *c)
 {
     return c->choice->found || c->fatal;
@@ -260,16 +268,10 @@ static bool compile(chooser *c, const rt_nvrtc *nvrtc, rt_image_kind kind, int s
     return made;
 }
 
-static void name_nvrtc(chooser *c, const rt_nvrtc *nvrtc, const char *target, int sm, rt_tier tier)
-{
-    rt_appendf(new_candidate(c), "source compiled to %s_%d (tier %d) by NVRTC %d.%d at %s", target,
-               sm, tier.sm, RT_CUDA_PARTS(nvrtc->cuda), nvrtc->path);
-}
-
 static void try_nvrtc_cubin(chooser *c, const rt_nvrtc *nvrtc, rt_tier tier)
 {
     const int sm = c->request->sm;
-    name_nvrtc(c, nvrtc, "sm", sm, tier);
+    rt_describe_compile(new_candidate(c), nvrtc, RT_CUBIN, sm, tier);
     rt_buffer cubin = {0};
     if (!rt_nvrtc_makes_cubin(nvrtc, sm))
         pass_over(c, "this NVRTC makes no cubins for the GPU");
@@ -286,7 +288,7 @@ static void try_nvrtc_ptx(chooser *c, const rt_nvrtc *nvrtc, rt_tier tier)
     const int target = rt_nvrtc_ptx_target(nvrtc, tier);
     if (!target || target > c->request->sm || c->jit_is_off)
         return;
-    name_nvrtc(c, nvrtc, "compute", target, tier);
+    rt_describe_compile(new_candidate(c), nvrtc, RT_PTX, target, tier);
     const int label = rt_isa_label(tier, target);
     rt_buffer ptx = {0};
     if (is_due(c, label ? rt_cuda_of_isa(label) : nvrtc->cuda) &&

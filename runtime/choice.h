@@ -7,7 +7,7 @@
 
 #include "runtime/bundle.h"
 #include "runtime/cache.h"
-#include "runtime/nvidia_api.h"
+#include "runtime/nvrtc.h"
 #include "runtime/settings.h"
 
 typedef struct rt_request {
@@ -44,5 +44,7 @@ void rt_pass_over(rt_choice *choice, const char *what, const char *why);
 /* Each appends a candidate's name, as logs and errors give it. */
 void rt_describe_embedded(rt_buffer *text, const rt_image_record *image);
 void rt_describe_entry(rt_buffer *text, const rt_entry *entry);
+void rt_describe_compile(rt_buffer *text, const rt_nvrtc *nvrtc, rt_image_kind kind, int sm,
+                         rt_tier tier);
 
 #endif

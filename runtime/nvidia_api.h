@@ -19,23 +19,18 @@ typedef struct _nvrtcProgram *rt_nvrtc_program; /* NOLINT: NVIDIA's name */
 /* X(our name, NVIDIA's name, value) */
 #define RT_NVIDIA_CONSTANTS(X)                                                      \
     X(RT_CU_SUCCESS, CUDA_SUCCESS, 0)                                               \
-    X(RT_CU_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                             \
     X(RT_CU_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                             \
     X(RT_CU_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                         \
     X(RT_CU_DEINITIALIZED, CUDA_ERROR_DEINITIALIZED, 4)                             \
     X(RT_CU_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                              \
     X(RT_CU_DEVICE_UNAVAILABLE, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                  \
     X(RT_CU_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                   \
-    X(RT_CU_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                         \
-    X(RT_CU_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200)                           \
     X(RT_CU_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                       \
-    X(RT_CU_NO_BINARY_FOR_GPU, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                   \
     X(RT_CU_ECC_UNCORRECTABLE, CUDA_ERROR_ECC_UNCORRECTABLE, 214)                   \
     X(RT_CU_INVALID_PTX, CUDA_ERROR_INVALID_PTX, 218)                               \
     X(RT_CU_JIT_NOT_FOUND, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                  \
     X(RT_CU_UNSUPPORTED_PTX_VERSION, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)       \
     X(RT_CU_JIT_DISABLED, CUDA_ERROR_JIT_COMPILATION_DISABLED, 223)                 \
-    X(RT_CU_INVALID_SOURCE, CUDA_ERROR_INVALID_SOURCE, 300)                         \
     X(RT_CU_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                         \
     X(RT_CU_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                   \
     X(RT_CU_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                       \

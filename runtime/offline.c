@@ -55,8 +55,7 @@ static void compile_with(const rt_nvrtc *nvrtc, const rt_request *request, rt_ti
 {
     const rt_module_record *module = &request->module->record;
     rt_buffer name = {0}, source = {0}, cubin = {0}, why = {0};
-    rt_appendf(&name, "source compiled to sm_%d (tier %d) by NVRTC %d.%d at %s", request->sm,
-               tier.sm, RT_CUDA_PARTS(nvrtc->cuda), nvrtc->path);
+    rt_describe_compile(&name, nvrtc, RT_CUBIN, request->sm, tier);
     if (!rt_nvrtc_makes_cubin(nvrtc, request->sm) || !rt_nvrtc_has_tier(nvrtc, tier))
         rt_appendf(&why, "this NVRTC cannot");
     else if (!serves(nvrtc->cuda, driver))
