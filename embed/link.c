@@ -50,10 +50,13 @@ static bool write_c_source(const char *path, const char *symbol, const rt_buffer
     rt_buffer text = {0};
     rt_appendf(&text, "/* Written by rtdet-pack. */\n#include <stddef.h>\n#include <stdint.h>\n\n"
                       "static const uint64_t words[] = {");
-    for (size_t at = 0; at < bundle->size; at += sizeof(uint64_t)) {
+    /* All at once, because a buffer is reallocated each time that it grows. */
+    enum { WORD_LENGTH = sizeof "0x0123456789abcdefu,\n" - 1 };
+    char *end = rt_extend(&text, (bundle->size + 7) / 8 * WORD_LENGTH);
+    for (size_t at = 0; end && at < bundle->size; at += sizeof(uint64_t), end += WORD_LENGTH) {
         uint64_t word = 0;
         memcpy(&word, bundle->data + at, bundle->size - at < 8 ? bundle->size - at : 8);
-        rt_appendf(&text, "%s0x%" PRIx64 "u,", at % 64 ? "" : "\n", word);
+        snprintf(end, WORD_LENGTH + 1, "0x%016" PRIx64 "u,\n", word);
     }
     rt_appendf(&text, "};\n\nconst void *const %s = words;\nconst size_t %s_size = %zu;\n", symbol,
                symbol, bundle->size);

@@ -1,7 +1,18 @@
 # Each operator's folder has an operator.cmake, which calls the three functions below.
-set(operators nms roi_align)
+set(operators box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn nms
+    nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms)
 
-add_library(rtdet_operators OBJECT common/check.c common/gpu_call.c common/own_bundle.c)
+set(RTDET_OPS "" CACHE STRING "The operators whose GPU kernels are embedded; empty for all")
+string(REGEX MATCHALL "[^,; ]+" embedded "${RTDET_OPS}")
+foreach(operator ${embedded})
+  if(NOT operator IN_LIST operators)
+    list(JOIN operators ", " known)
+    message(FATAL_ERROR "RTDET_OPS names ${operator}, but the operators are: ${known}")
+  endif()
+endforeach()
+
+add_library(rtdet_operators OBJECT common/check.c common/gpu_call.c common/own_bundle.c
+            common/roi_check.c sampling/sampling_call.c)
 target_link_libraries(rtdet_operators PRIVATE rtdet_formats)
 set(object_libraries rtdet_operators)
 
@@ -12,6 +23,9 @@ foreach(type f16 bf16 f32 f64)
   target_include_directories(rtdet_host_${type} PRIVATE ${PROJECT_SOURCE_DIR})
   list(APPEND object_libraries rtdet_host_${type})
 endforeach()
+
+# float32 whose matrix products may round their operands.
+set(type_macro_tf32 RT_F32 RT_ALLOW_TF32)
 
 function(operator_sources)
   list(TRANSFORM ARGN PREPEND ${operator}/)
@@ -29,6 +43,9 @@ endfunction()
 # Makes the module <family>_<type> from <family>.cu for each type.
 function(operator_modules family)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TYPES;HIGHER_TIERS")
+  if(embedded AND NOT operator IN_LIST embedded)
+    return()
+  endif()
   set(tiers 50:6.0 ${arg_HIGHER_TIERS})
   foreach(type ${arg_TYPES})
     # float64 is for checking gradients, and not worth its cubins' size.

@@ -35,6 +35,25 @@ RTDET_API rtdet_status rtdet_nms(const rtdet_tensor *boxes, const rtdet_tensor *
 RTDET_API rtdet_status rtdet_nms_workspace(const rtdet_tensor *boxes,
                                            const rtdet_nms_options *options, size_t *bytes);
 
+typedef struct rtdet_nms_match_options {
+    size_t struct_size;
+    double iou_threshold; /* a kept box claims those whose IoU with it is at least this */
+    int32_t offset;       /* as for rtdet_nms */
+} rtdet_nms_match_options;
+
+/* Greedy NMS that says which box suppressed which. For host tensors only.
+ *
+ *   boxes    [n, 4]  and scores [n], as for rtdet_nms
+ *   members  [n]     int32 or int64: each kept box, followed by those it was first to suppress
+ *   sizes    [n]     int32 or int64: the length of each such group, then 0 */
+RTDET_API rtdet_status rtdet_nms_match(const rtdet_tensor *boxes, const rtdet_tensor *scores,
+                                       const rtdet_tensor *members, const rtdet_tensor *sizes,
+                                       const rtdet_nms_match_options *options,
+                                       const rtdet_queue *queue);
+RTDET_API rtdet_status rtdet_nms_match_workspace(
+    const rtdet_tensor *boxes, const rtdet_tensor *scores, const rtdet_tensor *members,
+    const rtdet_tensor *sizes, const rtdet_nms_match_options *options, size_t *bytes);
+
 #ifdef __cplusplus
 }
 #endif

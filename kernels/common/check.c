@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "rtdet/rotated.h"
 #include "runtime/text.h"
 
 static const struct element_type {
@@ -32,6 +33,33 @@ void rt_expect(rt_check *check, bool holds, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     check->status = rt_fail(RTDET_ERROR_ARGUMENT, "%s", message);
+}
+
+void rt_expect_choice(rt_check *check, const char *name, int value, int count, const char *choices)
+{
+    rt_expect(check, value >= 0 && value < count, "%s is %d, but must be one of %s", name, value,
+              choices);
+}
+
+double rt_expect_angle(rt_check *check, int convention)
+{
+    static const double quarter_turns[] = {[RTDET_RADIANS_CW] = -1.5707963267948966,
+                                           [RTDET_RADIANS_CCW] = 1.5707963267948966,
+                                           [RTDET_DEGREES_CW] = -90,
+                                           [RTDET_DEGREES_CCW] = 90};
+    rt_expect(check, convention > 0 && convention < (int)RT_COUNT(quarter_turns),
+              "angle is %d, but must be one of RTDET_RADIANS_* and RTDET_DEGREES_*", convention);
+    return check->status ? 1 : quarter_turns[convention];
+}
+
+bool rt_is_ready(rt_check *check, size_t workspace_size)
+{
+    if (!check->shapes_only)
+        return !check->status;
+    rt_expect(check, check->bytes != NULL, "bytes is NULL");
+    if (check->bytes && !check->status)
+        *check->bytes = workspace_size;
+    return false;
 }
 
 void rt_expect_options(rt_check *check, const void *theirs, void *ours, size_t size,
@@ -80,6 +108,11 @@ static void fail_shape(rt_check *check, const rtdet_tensor *tensor, const rt_rul
     rt_buffer_free(&text);
 }
 
+static rt_i64 *stride_of(rt_operand *operand, int dim)
+{
+    return dim < RT_MAX_DIMS ? &operand->view.stride[dim] : &operand->last_stride;
+}
+
 static void expect_shape(rt_check *check, const rtdet_tensor *tensor, const rt_rule *rule,
                          rt_operand *operand)
 {
@@ -104,7 +137,7 @@ static void expect_shape(rt_check *check, const rtdet_tensor *tensor, const rt_r
                 (size <= 1 || (reach < (double)MAX_ELEMENTS && -reach < (double)MAX_ELEMENTS)),
             "%s has sizes or strides that no memory could hold", rule->name);
         operand->shape[dim] = (int)size;
-        operand->view.stride[dim] = size > 1 ? stride : 0;
+        *stride_of(operand, dim) = size > 1 ? stride : 0;
         operand->elements *= check->status ? 0 : size;
     }
 }
@@ -156,7 +189,7 @@ static void expect_memory(rt_check *check, const rtdet_tensor *tensor, const rt_
               "%s starts at %p, but must be aligned to its %zu-byte elements", rule->name,
               operand->view.data, size);
     for (int dim = 0; rule->is_output && dim < rule->ndim; dim++)
-        rt_expect(check, operand->shape[dim] == 1 || operand->view.stride[dim] != 0,
+        rt_expect(check, operand->shape[dim] == 1 || *stride_of(operand, dim) != 0,
                   "%s has stride 0 in dimension %d, but an output's elements must be apart",
                   rule->name, dim);
 }
@@ -177,4 +210,30 @@ rt_operand rt_expect_tensor(rt_check *check, const rtdet_tensor *tensor, const r
     if (!check->status && !check->shapes_only)
         expect_memory(check, tensor, rule, &operand);
     return check->status ? (rt_operand){0} : operand;
+}
+
+rt_operand rt_expect_like(rt_check *check, const rtdet_tensor *tensor, rt_rule rule,
+                          const rt_operand *model)
+{
+    for (int dim = 0; dim < rule.ndim; dim++)
+        rule.shape[dim] = model->shape[dim];
+    return rt_expect_tensor(check, tensor, &rule);
+}
+
+rt_operand rt_expect_per_image(rt_check *check, const rtdet_tensor *tensor, rt_rule rule,
+                               const char *batch_layout, bool batched, int64_t images)
+{
+    if (batched) {
+        rule.shape[2] = rule.shape[1];
+        rule.shape[1] = rule.shape[0];
+        rule.shape[0] = images;
+        rule.ndim++;
+        rule.layout = batch_layout;
+        return rt_expect_tensor(check, tensor, &rule);
+    }
+    const rt_operand one = rt_expect_tensor(check, tensor, &rule);
+    return (rt_operand){{one.view.data, {0, one.view.stride[0], one.view.stride[1]}, one.view.type},
+                        {1, one.shape[0], one.shape[1]},
+                        one.elements,
+                        0};
 }

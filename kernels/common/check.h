@@ -6,13 +6,18 @@
 #include "kernels/common/types.h"
 #include "runtime/error.h"
 
-/* Starts as {0}, or with shapes_only set. */
+/* Starts as RT_CALL for a call, and as RT_QUERY for a workspace query. */
 typedef struct rt_check {
     rtdet_status status;
     bool shapes_only; /* a workspace query, whose tensors need no data or device */
+    size_t *bytes;    /* the query's answer */
+    const rtdet_queue *queue;
     const char *first_name;
     rtdet_device device; /* of the first tensor */
 } rt_check;
+
+#define RT_CALL(its_queue) (&(rt_check){.queue = (its_queue)})
+#define RT_QUERY(its_bytes) (&(rt_check){.shapes_only = true, .bytes = (its_bytes)})
 
 /* Sets of element types. */
 #define RT_ONLY(type) (1u << (type))
@@ -24,8 +29,8 @@ typedef struct rt_rule {
     const char *name;
     unsigned types;
     int ndim;
-    const char *layout;         /* for messages: "[k, 5]" */
-    int64_t shape[RT_MAX_DIMS]; /* a size, or RT_UP_TO(limit) */
+    const char *layout;             /* for messages: "[k, 5]" */
+    int64_t shape[RT_MAX_DIMS + 1]; /* a size, or RT_UP_TO(limit) */
     bool is_output;
 } rt_rule;
 
@@ -36,17 +41,41 @@ typedef struct rt_rule {
 /* A tensor that has met its rule; after a failure, all zeros. */
 typedef struct rt_operand {
     rt_view view;
-    int shape[RT_MAX_DIMS];
+    int shape[RT_MAX_DIMS + 1];
     int64_t elements;
+    rt_i64 last_stride; /* a view has no room for a sixth dimension */
 } rt_operand;
 
 rt_operand rt_expect_tensor(rt_check *check, const rtdet_tensor *tensor, const rt_rule *rule);
 
+/* As `rule`, but with the shape of `model`. */
+rt_operand rt_expect_like(rt_check *check, const rtdet_tensor *tensor, rt_rule rule,
+                          const rt_operand *model);
+
+/* `rule` is for one image. A batch puts a dimension before it; one image gets one of stride 0. */
+rt_operand rt_expect_per_image(rt_check *check, const rtdet_tensor *tensor, rt_rule rule,
+                               const char *batch_layout, bool batched, int64_t images);
+
+static inline rt_tensor rt_tensor_of(const rt_operand *operand)
+{
+    const int *shape = operand->shape;
+    return (rt_tensor){operand->view, {shape[0], shape[1], shape[2], shape[3], shape[4]}};
+}
+
+/* `choices` names the constants from 0 to count - 1. */
+void rt_expect_choice(rt_check *check, const char *name, int value, int count, const char *choices);
+
 void rt_expect(rt_check *check, bool holds, const char *format, ...) RT_PRINTF(3, 4);
+
+/* For one of RTDET_RADIANS_* and RTDET_DEGREES_*: a quarter turn counter-clockwise. */
+double rt_expect_angle(rt_check *check, int convention);
 
 /* As rt_read_struct. */
 void rt_expect_options(rt_check *check, const void *theirs, void *ours, size_t size,
                        size_t first_size);
+
+/* Ends the checks. Returns whether there is a call to run; a query gets its answer here. */
+bool rt_is_ready(rt_check *check, size_t workspace_size);
 
 static inline bool rt_on_host(const rt_check *check)
 {
@@ -54,5 +83,22 @@ static inline bool rt_on_host(const rt_check *check)
 }
 
 size_t rt_type_size(int type);
+
+/* Moves a view on along its first dimension. */
+static inline void rt_skip_items(rt_view *view, int items)
+{
+    if (view->data)
+        view->data =
+            (char *)view->data + items * view->stride[0] * (rt_i64)rt_type_size(view->type);
+}
+
+/* The type that elements of `type` are computed with. */
+static inline int rt_real_type(int type)
+{
+    return type == RT_F64 ? RT_F64 : RT_F32;
+}
+
+/* Which way an operator's call goes. */
+typedef enum rt_direction { RT_FORWARD, RT_BACKWARD } rt_direction;
 
 #endif

@@ -10,12 +10,18 @@
 #define RT_KERNEL(name, threads, blocks_per_sm, parameters) \
     RT_DEFINE_KERNEL(RT_SYMBOL(RT_MODULE, name, RTDET_TIER), threads, blocks_per_sm, parameters)
 
-// The tests' emulator has its own versions of these two.
+// The tests' emulator has its own versions of these three.
 #ifdef __CUDACC_RTC__
 #define RT_DEFINE_KERNEL(symbol, threads, blocks_per_sm, parameters) \
     extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm) symbol(parameters)
 // For loops that wait on another block. A GPU runs that block meanwhile; a CPU must be told to.
 #define rt_let_others_run()
+// The shared memory that the launch asked for.
+RT_FN void *rt_dynamic_shared()
+{
+    extern __shared__ __align__(16) char memory[];
+    return memory;
+}
 #endif
 
 #define RT_ALL_LANES 0xffffffffu
@@ -49,6 +55,32 @@ template <int LANES> RT_FN int rt_running_sum(int value)
         value += rt_lane() >= distance ? below : 0;
     }
     return value;
+}
+
+// The sum of `value` over a team: `width` adjacent lanes, a power of two.
+template <typename T> RT_FN T rt_team_sum(T value, int width)
+{
+    for (int distance = width / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(RT_ALL_LANES, value, distance);
+    return value;
+}
+
+// The sum of `value` over a block of THREADS, in a fixed order. Every thread gets it.
+template <int THREADS, typename T> RT_FN T rt_block_sum(T value)
+{
+    __shared__ T sums[THREADS / RT_WARP];
+    value = rt_team_sum(value, RT_WARP);
+    __syncthreads();
+    if (rt_lane() == 0)
+        sums[rt_warp()] = value;
+    __syncthreads();
+    return rt_team_sum(rt_lane() < THREADS / RT_WARP ? sums[rt_lane()] : T(0), RT_WARP);
+}
+
+// Of this thread in the whole grid's x.
+RT_FN rt_i64 rt_thread_index()
+{
+    return (rt_i64)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
 // -1 if no bit is set.

@@ -22,12 +22,11 @@ static rtdet_status read_queue(const rtdet_queue *theirs, size_t needed, rtdet_q
     return RTDET_OK;
 }
 
-rt_gpu_call rt_gpu_begin(const rt_check *check, const rtdet_queue *queue, size_t workspace_size,
-                         const char *module)
+rt_gpu_call rt_gpu_begin(const rt_check *check, size_t workspace_size, const char *module)
 {
     rtdet_queue own_queue;
     const rt_bundle *bundle = NULL;
-    rt_gpu_call call = {.status = read_queue(queue, workspace_size, &own_queue)};
+    rt_gpu_call call = {.status = read_queue(check->queue, workspace_size, &own_queue)};
     call.workspace = own_queue.workspace;
     if (!call.status)
         call.status = rt_own_bundle(&bundle);
@@ -58,22 +57,23 @@ static void spell_symbol(char *symbol, const rt_loaded *loaded, const char *kern
     put(put(end, "_t"), digits + (tier < 100));
 }
 
-void rt_gpu_launch(rt_gpu_call *call, const char *kernel, int64_t blocks_x, int64_t blocks_y,
-                   int threads, const void *params)
+void rt_gpu_launch_shared(rt_gpu_call *call, const char *kernel, int64_t blocks_x, int64_t blocks_y,
+                          int threads, size_t shared_bytes, const void *params)
 {
     if (!call->status && blocks_x > INT32_MAX)
         call->status = rt_fail(RTDET_ERROR_ARGUMENT,
                                "the job needs %" PRId64 " blocks, but a launch holds 2^31 - 1; "
                                "split it",
                                blocks_x);
-    if (call->status)
+    if (call->status || blocks_x == 0 || blocks_y == 0)
         return;
     char symbol[2 * RT_NAME_SIZE + 8];
     spell_symbol(symbol, call->loaded, kernel);
     const rtdet_launch shape = {
         .grid = {(unsigned)blocks_x,
                  (unsigned)(blocks_y < RT_MAX_GRID_Y ? blocks_y : RT_MAX_GRID_Y), 1},
-        .block = {(unsigned)threads, 1, 1}};
+        .block = {(unsigned)threads, 1, 1},
+        .shared_bytes = (uint32_t)shared_bytes};
     void *arguments[] = {(void *)params};
     call->status = rt_launch(&call->scope, &call->loaded, symbol, &shape, arguments);
 }
@@ -82,12 +82,4 @@ rtdet_status rt_gpu_end(rt_gpu_call *call)
 {
     rt_scope_leave(&call->scope);
     return call->status;
-}
-
-rtdet_status rt_report_workspace(rt_check *check, size_t size, size_t *bytes)
-{
-    rt_expect(check, bytes != NULL, "bytes is NULL");
-    if (bytes && !check->status)
-        *bytes = size;
-    return check->status;
 }

@@ -1,5 +1,6 @@
-/* All our inline PTX, each helper beside a plain twin. The twins serve the host operators, and
- * let the tests run every tier of a kernel on a CPU. */
+/* Inline PTX for one thread, each helper beside a plain twin. The twins serve the host operators,
+ * and let the tests run every tier of a kernel on a CPU. The rest is in exact_sum.cuh and
+ * tensor_cores.cuh. */
 #ifndef RT_INTRINSICS_H
 #define RT_INTRINSICS_H
 
@@ -9,6 +10,7 @@
 #define rt_float_bits __float_as_uint
 #define rt_bits_float __uint_as_float
 #define rt_double_bits(value) ((rt_u64)__double_as_longlong(value))
+#define rt_bits_double(bits) __longlong_as_double((rt_i64)(bits))
 #else
 #include <math.h>
 #include <string.h>
@@ -33,6 +35,13 @@ RT_FN rt_u64 rt_double_bits(double value)
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
+
+RT_FN double rt_bits_double(rt_u64 bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
 #endif
 
 /* The twin reads the address, so that a sanitizer checks it. */
@@ -43,6 +52,52 @@ RT_FN void rt_prefetch(const void *address)
 #else
     (void)*(const volatile char *)address;
 #endif
+}
+
+/* The upper half of the product. */
+RT_FN rt_u64 rt_multiply_high(rt_u64 a, rt_u64 b)
+{
+#ifdef __CUDACC_RTC__
+    return __umul64hi(a, b);
+#else
+    const rt_u64 low = 0xffffffff, middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32);
+    return (a >> 32) * (b >> 32) + (middle >> 32) +
+           (((a & low) * (b >> 32) + (middle & low)) >> 32);
+#endif
+}
+
+/* On a GPU these two are one instruction each, good to 2 units in the last place. They take
+ * subnormal numbers for 0. */
+
+RT_FN float rt_quick_exp2(float power)
+{
+#ifdef __CUDACC_RTC__
+    float value;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(power));
+    return value;
+#else
+    return exp2f(power);
+#endif
+}
+
+RT_FN float rt_quick_reciprocal(float value)
+{
+#ifdef __CUDACC_RTC__
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(value));
+    return reciprocal;
+#else
+    return 1 / value;
+#endif
+}
+
+/* The steps of a GPU's correctly rounded division, without its test for extreme operands. */
+RT_FN float rt_divide_unchecked(float dividend, float divisor)
+{
+    const float rough = rt_quick_reciprocal(divisor);
+    const float reciprocal = fmaf(rough, fmaf(-divisor, rough, 1), rough);
+    const float quotient = dividend * reciprocal;
+    return fmaf(reciprocal, fmaf(-divisor, quotient, dividend), quotient);
 }
 
 RT_FN float rt_from_f16(rt_u16 half)
@@ -93,6 +148,53 @@ RT_FN rt_u16 rt_to_bf16(float value)
 #else
     const rt_u32 bits = rt_float_bits(value);
     return (rt_u16)(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
+}
+
+/* Two 16-bit numbers in a word, the first in its lower half. */
+typedef struct rt_float_pair {
+    float first, second;
+} rt_float_pair;
+
+RT_FN rt_float_pair rt_from_f16_pair(rt_u32 word)
+{
+    rt_float_pair pair;
+#ifdef __CUDACC_RTC__
+    asm("{.reg .b16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
+        : "=f"(pair.first), "=f"(pair.second)
+        : "r"(word));
+#else
+    pair.first = rt_from_f16((rt_u16)word);
+    pair.second = rt_from_f16((rt_u16)(word >> 16));
+#endif
+    return pair;
+}
+
+RT_FN rt_u32 rt_to_f16_pair(float first, float second)
+{
+#if defined(__CUDACC_RTC__) && RTDET_TIER >= 80
+    rt_u32 word;
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+    return word;
+#else
+    return rt_to_f16(first) | (rt_u32)rt_to_f16(second) << 16;
+#endif
+}
+
+RT_FN rt_float_pair rt_from_bf16_pair(rt_u32 word)
+{
+    const rt_float_pair pair = {rt_bits_float(word << 16), rt_bits_float(word & 0xffff0000)};
+    return pair;
+}
+
+RT_FN rt_u32 rt_to_bf16_pair(float first, float second)
+{
+#if defined(__CUDACC_RTC__) && RTDET_TIER >= 80
+    rt_u32 word;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+    return word;
+#else
+    return rt_to_bf16(first) | (rt_u32)rt_to_bf16(second) << 16;
 #endif
 }
 

@@ -25,14 +25,29 @@ typedef struct rt_view {
     int type;
 } rt_view;
 
+typedef struct rt_tensor {
+    rt_view view;
+    int shape[RT_MAX_DIMS];
+} rt_tensor;
+
+/* Indexes pairs that hold something for each axis of a map. */
+enum { RT_Y, RT_X };
+
+typedef struct rt_range {
+    int first, count;
+} rt_range;
+
 #ifdef __CUDACC_RTC__
 #define RT_FN static __device__ __forceinline__
 #define RT_UNROLL _Pragma("unroll")
 #define RT_NO_UNROLL _Pragma("unroll 1")
+#define RT_PRAGMA(text) _Pragma(#text)
+#define RT_UNROLL_BY(count) RT_PRAGMA(unroll count)
 #else
 #define RT_FN static inline
 #define RT_UNROLL
 #define RT_NO_UNROLL
+#define RT_UNROLL_BY(count)
 #endif
 
 RT_FN int rt_min(int a, int b)
@@ -48,6 +63,18 @@ RT_FN int rt_max(int a, int b)
 RT_FN rt_i64 rt_ceil_div(rt_i64 a, rt_i64 b)
 {
     return (a + b - 1) / b;
+}
+
+RT_FN rt_i64 rt_round_up(rt_i64 a, rt_i64 b)
+{
+    return rt_ceil_div(a, b) * b;
+}
+
+/* Of an element of a tensor [items, channels, rows, columns]. */
+RT_FN rt_i64 rt_offset(const rt_view *view, rt_i64 item, int channel, int row, int column)
+{
+    return item * view->stride[0] + channel * view->stride[1] + row * view->stride[2] +
+           column * view->stride[3];
 }
 
 #endif

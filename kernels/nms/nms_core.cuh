@@ -1,13 +1,10 @@
-// A quick test that rules out most pairs of boxes.
-//
-// An IoU above t needs an IoU above t along each axis. That holds only if the centres are closer
-// than (wa + wb) (1 - t) / (2 (1 + t)): so only if the two boxes still touch after each has shrunk
-// to (1 - t) / (1 + t) of its size. We call the shrunken box the core.
+// A quick test that rules out most pairs of boxes. Each has a core: an upright box such that two
+// boxes overlap by more than the threshold only if their cores touch. Each kind of box defines
+// core_reach(threshold), and core_of(box, offset, threshold, reach).
 #ifndef NMS_CORE_CUH
 #define NMS_CORE_CUH
 
 #include "kernels/common/device.cuh"
-#include "kernels/nms/nms_math.h"
 
 struct alignas(16) box_core {
     float x1, y1, x2, y2;
@@ -24,32 +21,6 @@ RT_FN box_core core_that_touches_none()
 {
     const float nan = rt_bits_float(0x7fc00000);
     return {nan, nan, nan, nan};
-}
-
-// Half of the core's share of a box. The threshold is eased by far more than an IoU's rounding.
-RT_FN rt_real core_reach(rt_real threshold)
-{
-    const rt_real eased = rt_lesser(threshold, 1) * (rt_real)0.999;
-    return (1 - eased) / (2 + 2 * eased);
-}
-
-RT_FN box_core core_of(nms_box box, rt_real offset, rt_real threshold, rt_real reach)
-{
-    if (threshold < 0)
-        return core_that_touches_all();
-    const rt_real width = box.x2 - box.x1 + offset, height = box.y2 - box.y1 + offset;
-    if (!(width > 0 && height > 0))
-        return core_that_touches_none();
-    // Near the ends of the float range, the computed IoU no longer follows geometry.
-    const rt_real area = width * height;
-    if (!(area > (rt_real)1e-30 && area < (rt_real)1e30))
-        return core_that_touches_all();
-
-    const rt_real slack = (rt_real)1e-6;
-    const rt_real x = box.x1 + width / 2, y = box.y1 + height / 2;
-    const rt_real dx = width * (reach + slack) + (rt_abs(x) + offset) * slack;
-    const rt_real dy = height * (reach + slack) + (rt_abs(y) + offset) * slack;
-    return {(float)(x - dx), (float)(y - dy), (float)(x + dx), (float)(y + dy)};
 }
 
 RT_FN bool cores_touch(box_core a, box_core b)

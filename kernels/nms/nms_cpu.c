@@ -1,66 +1,39 @@
-/* NMS on the host. */
-#include <stdlib.h>
+/* NMS and nms_match of upright boxes, on the host. */
+#include "kernels/nms/nms_upright.h"
 
-#include "kernels/nms/nms_math.h"
-
-typedef struct candidate {
-    rt_u64 key;
-    int index;
-} candidate;
-
-typedef struct survivor {
-    nms_box box;
-    rt_i64 label;
-} survivor;
-
-static int best_first(const void *a, const void *b)
-{
-    const candidate *first = a, *second = b;
-    if (first->key != second->key)
-        return first->key > second->key ? -1 : 1;
-    return first->index - second->index;
-}
-
-static int is_suppressed(const nms_params *p, survivor next, const survivor *kept, int count)
-{
-    const rt_real offset = (rt_real)p->offset, threshold = (rt_real)p->iou_threshold;
-    for (int i = 0; i < count; i++)
-        if (kept[i].label == next.label && nms_overlaps(kept[i].box, next.box, offset, threshold))
-            return 1;
-    return 0;
-}
-
-static void suppress_in_image(const nms_params *p, int image, candidate *ranked, survivor *kept)
-{
-    int candidates = 0, count = 0;
-    for (int index = 0; index < p->boxes_per_image; index++) {
-        ranked[candidates] = (candidate){nms_load_key(p, image, index), index};
-        candidates += ranked[candidates].key != NMS_DROPPED;
-    }
-    qsort(ranked, (size_t)candidates, sizeof *ranked, best_first);
-
-    for (int rank = 0; rank < candidates && count < p->max_output; rank++) {
-        const int index = ranked[rank].index;
-        const survivor next = {nms_load_box(p, image, index), nms_load_label(p, image, index)};
-        if (is_suppressed(p, next, kept, count))
-            continue;
-        nms_store_kept(p, image, count, index);
-        kept[count++] = next;
-    }
-    nms_store_count(p, image, count);
-    for (int slot = count; slot < p->max_output; slot++)
-        nms_store_kept(p, image, slot, -1);
-}
+#include "kernels/nms/nms_greedy.h"
 
 int RT_TYPED(nms_cpu)(const nms_params *p)
 {
-    const size_t room = (size_t)p->boxes_per_image + 1;
-    candidate *ranked = malloc(room * sizeof *ranked);
-    survivor *kept = malloc(room * sizeof *kept);
-    const int has_memory = ranked && kept;
-    for (int image = 0; has_memory && image < p->images; image++)
-        suppress_in_image(p, image, ranked, kept);
+    return suppress_on_host(p);
+}
+
+/* Lists the best box left and those that it suppresses. Returns how many are left after them. */
+static int take_group(const nms_params *p, candidate *ranked, int left)
+{
+    const rt_box leader = rt_load_box(&p->boxes, 0, ranked[0].index);
+    int listed = p->boxes_per_image - left, spared = 0;
+    for (int rank = 0; rank < left; rank++) {
+        const rt_box box = rt_load_box(&p->boxes, 0, ranked[rank].index);
+        if (rank == 0 || rt_box_iou(leader, box, (rt_real)p->offset) >= (rt_real)p->iou_threshold)
+            nms_store_kept(p, 0, listed++, ranked[rank].index);
+        else
+            ranked[spared++] = ranked[rank];
+    }
+    return spared;
+}
+
+int RT_TYPED(nms_match_cpu)(const nms_params *p)
+{
+    candidate *ranked = malloc(((size_t)p->boxes_per_image + 1) * sizeof *ranked);
+    if (!ranked)
+        return 0;
+    int left = rank_boxes(p, 0, ranked);
+    for (int group = 0; group < p->boxes_per_image; group++) {
+        const int spared = left > 0 ? take_group(p, ranked, left) : 0;
+        rt_store_integer(&p->count, group * p->count.stride[0], left - spared);
+        left = spared;
+    }
     free(ranked);
-    free(kept);
-    return has_memory;
+    return 1;
 }

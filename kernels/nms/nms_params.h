@@ -13,7 +13,7 @@
 typedef struct nms_layout {
     rt_i64 run_keys, run_indices; /* rt_u64 and int: the boxes of each run, in their order */
     rt_i64 order;                 /* int: the box of each rank, or -1 if it scores too low */
-    rt_i64 boxes, labels;         /* nms_box and rt_i64, by rank */
+    rt_i64 boxes, labels;         /* nms_shape and rt_i64, by rank */
     rt_i64 verdicts;              /* rt_u64 for each group */
     rt_i64 is_full;               /* int for each image: `keep` has no more room */
     rt_i64 tickets;               /* one counter */
@@ -22,10 +22,11 @@ typedef struct nms_layout {
 /* Tensors are seen as a batch, even of one image. */
 typedef struct nms_params {
     rt_view boxes, scores, labels, keep, count;
-    int images, boxes_per_image, max_output;
+    int is_batch, images, boxes_per_image, max_output;
     int groups; /* of RT_WARP boxes, in an image; at least 1 */
     int offset, use_score_threshold;
     double iou_threshold, score_threshold;
+    double quarter_turn; /* rotated boxes only */
     char *workspace;
     nms_layout layout;
 } nms_params;
@@ -34,6 +35,9 @@ typedef struct nms_params {
 /* They return 0 if memory ran out. */
 int nms_cpu_f32(const nms_params *p);
 int nms_cpu_f64(const nms_params *p);
+/* `keep` takes the members, and `count` the sizes. */
+int nms_match_cpu_f32(const nms_params *p);
+int nms_match_cpu_f64(const nms_params *p);
 #endif
 
 #endif

@@ -25,7 +25,7 @@ RT_FN void place(const nms_params &p, int image, int rank, int index, rt_u64 key
 {
     const image_workspace space = workspace_of(p, image);
     space.order[rank] = key == NMS_DROPPED ? -1 : index;
-    space.boxes[rank] = {nms_load_box(&p, image, index)};
+    space.boxes[rank] = {nms_load_shape(&p, image, index)};
     space.labels[rank] = nms_load_label(&p, image, index);
 }
 

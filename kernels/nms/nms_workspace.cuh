@@ -7,7 +7,7 @@
 
 // Aligned, so that it moves in one instruction.
 struct alignas(16) stored_box {
-    nms_box box;
+    nms_shape box;
 };
 
 struct image_workspace {

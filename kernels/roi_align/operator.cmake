@@ -1,4 +1,6 @@
-operator_sources(roi_align.c)
+operator_sources(multilevel_roi_align.c roi_align.c)
+operator_host_version(roi_levels_cpu.c TYPES f32 f64)
+operator_modules(roi_levels TYPES f32 f64)
 operator_host_version(roi_align_cpu.c TYPES f16 bf16 f32 f64)
 foreach(family roi_align_forward roi_align_backward)
   operator_modules(${family} TYPES f16 f32 f64)

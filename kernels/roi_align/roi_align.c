@@ -2,15 +2,12 @@
 #include "rtdet/roi_align.h"
 
 #include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "kernels/common/gpu_call.h"
-#include "kernels/roi_align/roi_align_params.h"
+#include "kernels/common/roi_check.h"
+#include "kernels/roi_align/roi_align_call.h"
 
-/* Up to here a float tells neighbouring pixels apart. */
-#define MAX_MAP_SIDE (1 << 24)
-#define MAX_POOLED_SIDE (1 << 15)
 #define CACHE_LINE 128
 
 static const struct convention {
@@ -25,15 +22,10 @@ static void expect_options(rt_check *check, const rtdet_roi_align_options *their
     rtdet_roi_align_options options;
     rt_expect_options(check, theirs, &options, sizeof options,
                       RT_END_OF(rtdet_roi_align_options, deterministic));
-    rt_expect(check, options.spatial_scale > 0 && isfinite(options.spatial_scale),
-              "spatial_scale is %g, but must be positive and finite", options.spatial_scale);
-    rt_expect(check, options.sampling_ratio <= ROI_MAX_SAMPLING_RATIO,
-              "sampling_ratio is %d, but must be at most %d", options.sampling_ratio,
-              ROI_MAX_SAMPLING_RATIO);
-    rt_expect(check, (uint32_t)options.convention < RT_COUNT(conventions),
-              "convention is %d, but must be one of RTDET_ROI_*", options.convention);
-    rt_expect(check, options.pool == RTDET_POOL_AVERAGE || options.pool == RTDET_POOL_MAX,
-              "pool is %d, but must be one of RTDET_POOL_*", options.pool);
+    roi_expect_scale(check, options.spatial_scale);
+    roi_expect_sampling_ratio(check, options.sampling_ratio);
+    rt_expect_choice(check, "convention", options.convention, RT_COUNT(conventions), "RTDET_ROI_*");
+    rt_expect_choice(check, "pool", options.pool, 2, "RTDET_POOL_*");
     if (check->status)
         return;
     /* `deterministic` asks for nothing more: no kernel here adds atomically. */
@@ -59,63 +51,46 @@ static roi_planes planes_of(const rt_operand *tensor)
                      addresses % 16 == 0};
 }
 
-typedef enum direction { FORWARD, BACKWARD } direction;
-
-static roi_align_params expect_arguments(rt_check *check, direction way, const rtdet_tensor *map,
-                                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                                         const rtdet_roi_align_options *options)
+roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet_tensor *map,
+                                  const rtdet_tensor *rois, const rtdet_tensor *pooled,
+                                  const rtdet_roi_align_options *options)
 {
     roi_align_params p = {0};
     expect_options(check, options, &p);
-    const rt_operand features = rt_expect_tensor(
-        check, map,
-        &(rt_rule){way == FORWARD ? "input" : "grad_input",
-                   RT_FLOATS,
-                   4,
-                   "[n, c, h, w]",
-                   {RT_ANY_SIZE, RT_ANY_SIZE, RT_UP_TO(MAX_MAP_SIDE), RT_UP_TO(MAX_MAP_SIDE)},
-                   way == BACKWARD});
-    const rt_operand boxes = rt_expect_tensor(
-        check, rois, &(rt_rule){"rois", RT_FLOATS, 2, "[k, 5]", {RT_ANY_SIZE, 5}, false});
+    const rt_operand features = roi_expect_map(check, way, map);
+    const rt_operand boxes = roi_expect_rois(check, rois, 5);
     const rt_operand bins =
-        rt_expect_tensor(check, pooled,
-                         &(rt_rule){way == FORWARD ? "output" : "grad_output",
-                                    RT_ONLY(features.view.type),
-                                    4,
-                                    "[k, c, ph, pw]",
-                                    {boxes.shape[0], features.shape[1], RT_UP_TO(MAX_POOLED_SIDE),
-                                     RT_UP_TO(MAX_POOLED_SIDE)},
-                                    way == FORWARD});
+        roi_expect_pooled(check, way, pooled, &features, boxes.shape[0], features.shape[1]);
     p.map = planes_of(&features);
     p.pooled = planes_of(&bins);
     p.rois = boxes.view;
     p.images = features.shape[0];
     p.channels = features.shape[1];
     p.roi_count = bins.elements > 0 ? boxes.shape[0] : 0;
-    for (int axis = ROI_Y; axis <= ROI_X; axis++) {
+    for (int axis = RT_Y; axis <= RT_X; axis++) {
         p.pieces[axis] = (int)rt_ceil_div(p.pooled.size[axis], ROI_PIECE);
         p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
     }
-    const int64_t pieces = (int64_t)p.roi_count * p.pieces[ROI_Y] * p.pieces[ROI_X];
+    const int64_t pieces = (int64_t)p.roi_count * p.pieces[RT_Y] * p.pieces[RT_X];
     rt_expect(check, pieces <= -RT_ANY_SIZE, "%d rois of %d x %d bins are too many for one call",
-              p.roi_count, p.pooled.size[ROI_Y], p.pooled.size[ROI_X]);
+              p.roi_count, p.pooled.size[RT_Y], p.pooled.size[RT_X]);
     p.words_per_row = check->status ? 0 : (int)rt_ceil_div(pieces, RT_WARP);
     return p;
 }
 
-static void expect_argmax(rt_check *check, direction way, const rtdet_tensor *argmax,
+static void expect_argmax(rt_check *check, rt_direction way, const rtdet_tensor *argmax,
                           const rtdet_tensor *pooled, roi_align_params *p)
 {
     rt_expect(check, p->is_max || !argmax, "argmax is given, but only max pooling has one");
-    if (check->status || !p->is_max || (way == FORWARD && !argmax))
+    if (check->status || !p->is_max || (way == RT_FORWARD && !argmax))
         return;
     const int64_t *shape = pooled->shape;
     const rt_rule rule = {"argmax",
-                          RT_ONLY(p->map.view.type == RT_F64 ? RT_F64 : RT_F32),
+                          RT_ONLY(rt_real_type(p->map.view.type)),
                           5,
                           "[k, c, ph, pw, 2]",
                           {shape[0], shape[1], shape[2], shape[3], 2},
-                          way == FORWARD};
+                          way == RT_FORWARD};
     p->argmax = rt_expect_tensor(check, argmax, &rule).view;
 }
 
@@ -138,8 +113,7 @@ static roi_channel_shares deal_channels(const roi_align_params *p, int64_t piece
     return shares;
 }
 
-static rtdet_status run_forward(const rt_check *check, roi_align_params *p,
-                                const rtdet_queue *queue)
+rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
 {
     static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
@@ -147,12 +121,12 @@ static rtdet_status run_forward(const rt_check *check, roi_align_params *p,
     if (p->roi_count == 0)
         return RTDET_OK;
     if (rt_on_host(check))
-        return on_host[p->map.view.type](p) ? RTDET_OK : rt_out_of_memory();
+        return rt_host_status(on_host[p->map.view.type](p));
 
-    rt_gpu_call call = rt_gpu_begin(check, queue, 0, modules[p->is_max][p->map.view.type]);
+    rt_gpu_call call = rt_gpu_begin(check, 0, modules[p->is_max][p->map.view.type]);
     if (call.status)
         return rt_gpu_end(&call);
-    const int64_t pieces = (int64_t)p->roi_count * p->pieces[ROI_Y] * p->pieces[ROI_X];
+    const int64_t pieces = (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
     p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
     rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
     return rt_gpu_end(&call);
@@ -160,16 +134,15 @@ static rtdet_status run_forward(const rt_check *check, roi_align_params *p,
 
 static int64_t index_rows(const roi_align_params *p)
 {
-    return (int64_t)p->images + p->tiles[ROI_Y] + p->tiles[ROI_X];
+    return (int64_t)p->images + p->tiles[RT_Y] + p->tiles[RT_X];
 }
 
-static size_t backward_workspace(const roi_align_params *p)
+size_t roi_align_index_size(const roi_align_params *p)
 {
     return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
 }
 
-static rtdet_status run_backward(const rt_check *check, roi_align_params *p,
-                                 const rtdet_queue *queue)
+rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
 {
     static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_backward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
@@ -178,16 +151,15 @@ static rtdet_status run_backward(const rt_check *check, roi_align_params *p,
     if (!p->map.view.data)
         return RTDET_OK;
     if (rt_on_host(check))
-        return on_host[type](p) ? RTDET_OK : rt_out_of_memory();
+        return rt_host_status(on_host[type](p));
 
-    rt_gpu_call call = rt_gpu_begin(check, queue, backward_workspace(p), modules[p->is_max][type]);
+    rt_gpu_call call = rt_gpu_begin(check, roi_align_index_size(p), modules[p->is_max][type]);
     p->touches = (rt_u32 *)call.workspace;
     const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
     p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
-    if (p->words_per_row > 0)
-        rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP),
-                      RT_WARP, p);
-    rt_gpu_launch(&call, "gather", (int64_t)p->images * p->tiles[ROI_Y] * p->tiles[ROI_X],
+    rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP), RT_WARP,
+                  p);
+    rt_gpu_launch(&call, "gather", (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X],
                   rt_ceil_div(p->channels, ROI_BLEND_GROUP(type)), ROI_TILE_THREADS, p);
     return rt_gpu_end(&call);
 }
@@ -197,10 +169,10 @@ rtdet_status rtdet_roi_align_forward(const rtdet_tensor *input, const rtdet_tens
                                      const rtdet_roi_align_options *options,
                                      const rtdet_queue *queue)
 {
-    rt_check check = {0};
-    roi_align_params p = expect_arguments(&check, FORWARD, input, rois, output, options);
-    expect_argmax(&check, FORWARD, argmax, output, &p);
-    return rt_blame("roi_align", check.status ? check.status : run_forward(&check, &p, queue));
+    rt_check *check = RT_CALL(queue);
+    roi_align_params p = roi_align_expect(check, RT_FORWARD, input, rois, output, options);
+    expect_argmax(check, RT_FORWARD, argmax, output, &p);
+    return rt_blame("roi_align", check->status ? check->status : roi_align_run_forward(check, &p));
 }
 
 rtdet_status rtdet_roi_align_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
@@ -208,9 +180,10 @@ rtdet_status rtdet_roi_align_forward_workspace(const rtdet_tensor *input, const 
                                                const rtdet_roi_align_options *options,
                                                size_t *bytes)
 {
-    rt_check check = {.shapes_only = true};
-    expect_arguments(&check, FORWARD, input, rois, output, options);
-    return rt_blame("roi_align", rt_report_workspace(&check, 0, bytes));
+    rt_check *check = RT_QUERY(bytes);
+    roi_align_expect(check, RT_FORWARD, input, rois, output, options);
+    rt_is_ready(check, 0);
+    return rt_blame("roi_align", check->status);
 }
 
 rtdet_status rtdet_roi_align_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
@@ -218,11 +191,12 @@ rtdet_status rtdet_roi_align_backward(const rtdet_tensor *grad_output, const rtd
                                       const rtdet_roi_align_options *options,
                                       const rtdet_queue *queue)
 {
-    rt_check check = {0};
-    roi_align_params p = expect_arguments(&check, BACKWARD, grad_input, rois, grad_output, options);
-    expect_argmax(&check, BACKWARD, argmax, grad_output, &p);
+    rt_check *check = RT_CALL(queue);
+    roi_align_params p =
+        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
+    expect_argmax(check, RT_BACKWARD, argmax, grad_output, &p);
     return rt_blame("roi_align backward",
-                    check.status ? check.status : run_backward(&check, &p, queue));
+                    check->status ? check->status : roi_align_run_backward(check, &p));
 }
 
 rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
@@ -231,9 +205,9 @@ rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
                                                 const rtdet_roi_align_options *options,
                                                 size_t *bytes)
 {
-    rt_check check = {.shapes_only = true};
+    rt_check *check = RT_QUERY(bytes);
     const roi_align_params p =
-        expect_arguments(&check, BACKWARD, grad_input, rois, grad_output, options);
-    return rt_blame("roi_align backward",
-                    rt_report_workspace(&check, backward_workspace(&p), bytes));
+        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
+    rt_is_ready(check, roi_align_index_size(&p));
+    return rt_blame("roi_align backward", check->status);
 }

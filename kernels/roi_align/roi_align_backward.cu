@@ -43,10 +43,10 @@ RT_FN void blend_gradient_rows(const roi_align_params &p, int channel, const vis
         const int line = plan.rows.first + at.quotient;
         const rt_scalar *source =
             roi_element(&p.pooled, plan.piece.roi, 0, 0, 0) +
-            offset_within(p.pooled, channel, plan.piece.rows.first + plan.bins[ROI_Y][line].first,
+            offset_within(p.pooled, channel, plan.piece.rows.first + plan.bins[RT_Y][line].first,
                           plan.piece.columns.first + plan.bin_columns.first + at.remainder);
         blend_rows<PACKED, staggered_loop>(p.pooled, source, p.channels - channel, 1,
-                                           taps_of(plan, ROI_Y, line), cells + index, MAX_CELLS);
+                                           taps_of(plan, RT_Y, line), cells + index, MAX_CELLS);
     }
 }
 
@@ -60,11 +60,11 @@ RT_FN void add_to_pixel(const visit *visits, cell_layout layout, const quad *cel
         const visit &plan = visits[rt_lowest_bit(near)];
         const int start = __shfl_sync(RT_ALL_LANES, layout.start, rt_lowest_bit(near));
         const int row = own_row() - plan.rows.first;
-        const roi_range bins = plan.bins[ROI_X][own_column()];
+        const rt_range bins = plan.bins[RT_X][own_column()];
         if (row >= 0 && row < plan.rows.count && bins.count > 0)
             blend_columns(cells + start + row * plan.bin_columns.count + bins.first -
                               plan.bin_columns.first,
-                          MAX_CELLS, taps_of(plan, ROI_X, own_column()), sums);
+                          MAX_CELLS, taps_of(plan, RT_X, own_column()), sums);
     }
 }
 

@@ -7,9 +7,11 @@ int RT_TYPED(roi_align_forward_cpu)(const roi_align_params *p)
 {
     for (int channel = 0; channel < p->channels; channel += ROI_GROUP) {
         for (int roi = 0; roi < p->roi_count; roi++) {
+            if (roi_is_elsewhere(p, roi))
+                continue;
             const roi_geometry geometry = roi_geometry_of(p, roi);
-            for (int row = 0; row < p->pooled.size[ROI_Y]; row++) {
-                for (int column = 0; column < p->pooled.size[ROI_X]; column++) {
+            for (int row = 0; row < p->pooled.size[RT_Y]; row++) {
+                for (int column = 0; column < p->pooled.size[RT_X]; column++) {
                     /* Constants, so that each mode gets its own loop. */
                     if (p->is_max)
                         roi_pool_directly(p, geometry, roi, channel, row, column, 1);
@@ -36,7 +38,7 @@ static void add_scaled(pixel_sums *sums, rt_real weight, pixel_sums values)
 static void scatter(const roi_align_params *p, rt_real y, rt_real x, pixel_sums values,
                     pixel_sums *image)
 {
-    const int height = p->map.size[ROI_Y], width = p->map.size[ROI_X];
+    const int height = p->map.size[RT_Y], width = p->map.size[RT_X];
     if (!rt_is_on_map(y, height) || !rt_is_on_map(x, width))
         return;
     const rt_taps rows = rt_clamped_taps(y, height), columns = rt_clamped_taps(x, width);
@@ -68,7 +70,7 @@ static void scatter_max(const roi_align_params *p, int roi, int channel, int row
 {
     for (int c = 0; c < ROI_GROUP && channel + c < p->channels; c++) {
         const rt_real *argmax =
-            (const rt_real *)p->argmax.data + roi_offset(&p->argmax, roi, channel + c, row, column);
+            (const rt_real *)p->argmax.data + rt_offset(&p->argmax, roi, channel + c, row, column);
         pixel_sums values = {{0}};
         values.channel[c] = rt_widen(*roi_element(&p->pooled, roi, channel + c, row, column));
         scatter(p, argmax[0], argmax[p->argmax.stride[4]], values, image);
@@ -78,8 +80,8 @@ static void scatter_max(const roi_align_params *p, int roi, int channel, int row
 static void scatter_roi(const roi_align_params *p, roi_geometry geometry, int roi, int channel,
                         pixel_sums *image)
 {
-    for (int row = 0; row < p->pooled.size[ROI_Y]; row++) {
-        for (int column = 0; column < p->pooled.size[ROI_X]; column++) {
+    for (int row = 0; row < p->pooled.size[RT_Y]; row++) {
+        for (int column = 0; column < p->pooled.size[RT_X]; column++) {
             if (p->is_max)
                 scatter_max(p, roi, channel, row, column, image);
             else
@@ -90,16 +92,15 @@ static void scatter_roi(const roi_align_params *p, roi_geometry geometry, int ro
 
 static void store_sums(const roi_align_params *p, int image, int channel, const pixel_sums *sums)
 {
-    for (int y = 0; y < p->map.size[ROI_Y]; y++, sums += p->map.size[ROI_X])
+    for (int y = 0; y < p->map.size[RT_Y]; y++, sums += p->map.size[RT_X])
         for (int c = 0; c < ROI_GROUP && channel + c < p->channels; c++)
-            for (int x = 0; x < p->map.size[ROI_X]; x++)
+            for (int x = 0; x < p->map.size[RT_X]; x++)
                 *roi_element(&p->map, image, channel + c, y, x) = rt_narrow(sums[x].channel[c]);
 }
 
 int RT_TYPED(roi_align_backward_cpu)(const roi_align_params *p)
 {
-    const size_t size =
-        (size_t)p->map.size[ROI_Y] * (size_t)p->map.size[ROI_X] * sizeof(pixel_sums);
+    const size_t size = (size_t)p->map.size[RT_Y] * (size_t)p->map.size[RT_X] * sizeof(pixel_sums);
     pixel_sums *sums = malloc(size);
     roi_geometry *geometry = malloc(((size_t)p->roi_count + 1) * sizeof *geometry);
     const int has_memory = sums && geometry;

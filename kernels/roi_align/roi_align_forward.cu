@@ -12,8 +12,8 @@ constexpr int MAX_QUADS = 32768 / sizeof(quad);
 
 struct axis_plan {
     rt_real weights[MAX_WEIGHTS]; // `span` for each bin
-    roi_range pixels[ROI_PIECE];  // of each bin
-    roi_range window;             // the pixels of all the bins
+    rt_range pixels[ROI_PIECE];   // of each bin
+    rt_range window;              // the pixels of all the bins
     int span;
 };
 
@@ -23,29 +23,29 @@ struct piece_plan {
     bool is_separable;
 };
 
-RT_FN roi_range intersect(roi_range a, roi_range b)
+RT_FN rt_range intersect(rt_range a, rt_range b)
 {
     const int first = rt_max(a.first, b.first);
     const int count = rt_min(a.first + a.count, b.first + b.count) - first;
-    return count > 0 ? roi_range{first, count} : roi_range{b.first, 0};
+    return count > 0 ? rt_range{first, count} : rt_range{b.first, 0};
 }
 
 // Whether blending suits the axis. It does not if few samples are spread over many columns.
-RT_FN bool suits_blending(const planning_lane &lane, roi_range window, int span)
+RT_FN bool suits_blending(const planning_lane &lane, rt_range window, int span)
 {
     if (window.count == 0 || lane.bins.count * span > MAX_WEIGHTS)
         return false;
-    return lane.axis_index == ROI_Y || ((window.count | 1) * QUADS <= MAX_QUADS &&
-                                        rt_abs(lane.axis.bin_size) <= 6 * lane.axis.samples);
+    return lane.axis_index == RT_Y || ((window.count | 1) * QUADS <= MAX_QUADS &&
+                                       rt_abs(lane.axis.bin_size) <= 6 * lane.axis.samples);
 }
 
 RT_FN void make_plan(const roi_align_params &p, roi_piece piece, piece_plan &plan)
 {
     const planning_lane lane = plan_share(p, piece);
-    const int image = roi_image_of(&p, piece.roi);
+    const int image = roi_image(&p.rois, piece.roi, p.images);
     const bool is_valid = image >= 0 && lane.axis.samples > 0;
-    const roi_range window =
-        is_valid ? roi_pixels_of(lane.axis, lane.bins.first, lane.bins.count) : roi_range{0, 0};
+    const rt_range window =
+        is_valid ? roi_pixels_of(lane.axis, lane.bins.first, lane.bins.count) : rt_range{0, 0};
     const int span =
         is_valid ? (int)rt_lesser(rt_abs(lane.axis.bin_size) + 3, (rt_real)window.count) : 0;
     const bool is_separable = rt_ballot(suits_blending(lane, window, span)) == RT_ALL_LANES;
@@ -58,7 +58,7 @@ RT_FN void make_plan(const roi_align_params &p, roi_piece piece, piece_plan &pla
 
     axis_plan &axis = plan.axes[lane.axis_index];
     const int bin = lane.bins.first + lane.place;
-    roi_range pixels = intersect(roi_pixels_of(lane.axis, bin, 1), window);
+    rt_range pixels = intersect(roi_pixels_of(lane.axis, bin, 1), window);
     pixels.count = rt_min(pixels.count, span);
     roi_bin_weights(lane.axis, bin, pixels, axis.weights + lane.place * span);
     axis.pixels[lane.place] = pixels;
@@ -76,7 +76,7 @@ RT_FN tap_weights taps_of(const axis_plan &axis, int bin)
 // What shared memory holds at one time: [groups * QUADS][rows of bins][window's columns].
 struct pass {
     int channel, groups;
-    roi_range rows;
+    rt_range rows;
     int quad_stride; // odd, which spreads the groups over the banks
 };
 
@@ -94,8 +94,8 @@ template <bool PACKED> RT_FN quad_share share_of(pass part, int group)
 template <bool PACKED>
 RT_FN void blend_map_rows(const roi_align_params &p, const piece_plan &plan, pass part, quad *cells)
 {
-    const axis_plan &y = plan.axes[ROI_Y];
-    const roi_range window = plan.axes[ROI_X].window;
+    const axis_plan &y = plan.axes[RT_Y];
+    const rt_range window = plan.axes[RT_X].window;
     const rt_divisor width = rt_make_divisor(window.count);
     const int cell_count = part.rows.count * window.count;
     const item_order order = order_for(PACKED, part.groups, cell_count);
@@ -160,6 +160,8 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
     __shared__ piece_plan plan;
     __shared__ quad cells[MAX_QUADS];
     const roi_piece piece = piece_at(p, blockIdx.x);
+    if (roi_is_elsewhere(&p, piece.roi))
+        return;
     if (rt_warp() == 0)
         make_plan(p, piece, plan);
     __syncthreads();
@@ -169,7 +171,7 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
     }
     for_block_channels(p, [&](int channel, int channels) {
         const int groups = (channels + GROUP - 1) / GROUP;
-        const pass most = largest_pass(p, groups, piece.rows.count, plan.axes[ROI_X].window.count);
+        const pass most = largest_pass(p, groups, piece.rows.count, plan.axes[RT_X].window.count);
         for (int group = 0; group < groups; group += most.groups) {
             for (int row = 0; row < piece.rows.count; row += most.rows.count) {
                 const pass part = {channel + group * GROUP,
@@ -182,9 +184,9 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
                     blend_map_rows<false>(p, plan, part, cells);
                 __syncthreads();
                 if (p.pooled.is_packed)
-                    write_bins<true>(p, piece, plan.axes[ROI_X], part, cells);
+                    write_bins<true>(p, piece, plan.axes[RT_X], part, cells);
                 else
-                    write_bins<false>(p, piece, plan.axes[ROI_X], part, cells);
+                    write_bins<false>(p, piece, plan.axes[RT_X], part, cells);
                 __syncthreads();
             }
         }

@@ -6,15 +6,15 @@ RT_FN void add_bin(const roi_align_params &p, int roi, int channel, int row, int
                    int x, quad (&sums)[QUADS])
 {
     const rt_real *argmax =
-        (const rt_real *)p.argmax.data + roi_offset(&p.argmax, roi, channel, row, column);
+        (const rt_real *)p.argmax.data + rt_offset(&p.argmax, roi, channel, row, column);
     const rt_scalar *gradient = roi_element(&p.pooled, roi, channel, row, column);
     RT_UNROLL
     for (int c = 0; c < GROUP; c++) {
         if (channel + c >= p.channels)
             break;
         const rt_real *winner = argmax + c * p.argmax.stride[1];
-        const rt_real weight = rt_clamped_weight(winner[0], p.map.size[ROI_Y], y) *
-                               rt_clamped_weight(winner[p.argmax.stride[4]], p.map.size[ROI_X], x);
+        const rt_real weight = rt_clamped_weight(winner[0], p.map.size[RT_Y], y) *
+                               rt_clamped_weight(winner[p.argmax.stride[4]], p.map.size[RT_X], x);
         if (weight != 0)
             sums[c / 4].channel[c % 4] += weight * rt_widen(gradient[c * p.pooled.view.stride[1]]);
     }
@@ -30,8 +30,8 @@ RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
         for_visits(p, here, channel, [&](const visit *visits, int count) {
             for (const visit *plan = visits; plan < visits + count; plan++) {
                 const roi_piece piece = plan->piece;
-                const roi_range rows = plan->bins[ROI_Y][own_row()];
-                const roi_range columns = plan->bins[ROI_X][own_column()];
+                const rt_range rows = plan->bins[RT_Y][own_row()];
+                const rt_range columns = plan->bins[RT_X][own_column()];
                 RT_NO_UNROLL
                 for (int i = 0; i < rows.count; i++) {
                     RT_NO_UNROLL

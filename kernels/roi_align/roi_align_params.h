@@ -4,8 +4,6 @@
 
 #include "kernels/common/types.h"
 
-#define ROI_MAX_SAMPLING_RATIO 1024
-
 /* A thread takes a group of channels at once: when it samples directly, and when it blends. */
 #define ROI_GROUP 8
 #define ROI_BLEND_GROUP(type) ((type) == RT_F64 ? 8 : 16)
@@ -15,8 +13,6 @@
 #define ROI_TILE 16
 #define ROI_TILE_THREADS (ROI_TILE * ROI_TILE)
 #define ROI_FORWARD_THREADS 256
-
-enum { ROI_Y, ROI_X };
 
 /* A tensor [*, channels, rows, columns]. */
 typedef struct roi_planes {
@@ -42,6 +38,7 @@ typedef struct roi_align_params {
      * (x2 + end_offset) scale - shift, and is at least least_extent long. */
     double scale, shift, end_offset, least_extent;
     int sampling_ratio, is_max;
+    int is_one_level; /* of several: RoIs whose index is ROI_ELSEWHERE are left to another */
 
     /* For the GPU alone. */
     int pieces[2]; /* of an RoI */
@@ -53,7 +50,24 @@ typedef struct roi_align_params {
     int rows_per_cache_line; /* of `pooled`, at least 1 */
 } roi_align_params;
 
+#define ROI_ELSEWHERE (-2)
+#define ROI_DEAL_THREADS 128
+
+/* An RoI of side z goes to floor(canonical_level + log2(z / canonical_size + inner_margin) +
+ * outer_margin) - first_level. */
+typedef struct roi_level_params {
+    rt_view rois;
+    void *dealt; /* reals [levels, roi_count, 5] */
+    int roi_count, levels;
+    int offset, canonical_level, first_level;
+    double canonical_size, inner_margin, outer_margin;
+    double roi_scale;
+} roi_level_params;
+
 #ifndef __cplusplus
+void roi_deal_cpu_f32(const roi_level_params *p);
+void roi_deal_cpu_f64(const roi_level_params *p);
+
 /* They return 0 if memory ran out. */
 typedef int roi_align_cpu(const roi_align_params *p);
 roi_align_cpu roi_align_forward_cpu_f16, roi_align_forward_cpu_bf16, roi_align_forward_cpu_f32,

@@ -30,10 +30,9 @@ typedef struct roi_bin_result {
 RT_FN void roi_take_sample(const roi_align_params *p, const rt_scalar *planes, int channels,
                            rt_real y, rt_real x, int is_max, int is_first, roi_bin_result *result)
 {
-    const int is_on_map =
-        rt_is_on_map(y, p->map.size[ROI_Y]) && rt_is_on_map(x, p->map.size[ROI_X]);
-    const rt_taps rows = rt_clamped_taps(is_on_map ? y : 0, p->map.size[ROI_Y]);
-    const rt_taps columns = rt_clamped_taps(is_on_map ? x : 0, p->map.size[ROI_X]);
+    const int is_on_map = rt_is_on_map(y, p->map.size[RT_Y]) && rt_is_on_map(x, p->map.size[RT_X]);
+    const rt_taps rows = rt_clamped_taps(is_on_map ? y : 0, p->map.size[RT_Y]);
+    const rt_taps columns = rt_clamped_taps(is_on_map ? x : 0, p->map.size[RT_X]);
     const rt_i64 *stride = p->map.view.stride;
     RT_UNROLL
     for (int c = 0; c < ROI_GROUP; c++) {
@@ -92,7 +91,7 @@ RT_FN void roi_pool_directly(const roi_align_params *p, roi_geometry geometry, r
         *roi_element(&p->pooled, roi, channel + c, row, column) = rt_narrow(result.value[c]);
         if (is_max && p->argmax.data) {
             rt_real *argmax =
-                (rt_real *)p->argmax.data + roi_offset(&p->argmax, roi, channel + c, row, column);
+                (rt_real *)p->argmax.data + rt_offset(&p->argmax, roi, channel + c, row, column);
             argmax[0] = result.y[c];
             argmax[p->argmax.stride[4]] = result.x[c];
         }

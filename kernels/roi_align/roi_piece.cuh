@@ -10,36 +10,36 @@ static_assert(2 * ROI_PIECE == RT_WARP, "a warp plans both axes of a piece");
 
 struct roi_piece {
     int roi;
-    roi_range rows, columns; // of bins
+    rt_range rows, columns; // of bins
 };
 
-RT_FN roi_range bins_of_piece(int place, int bins)
+RT_FN rt_range bins_of_piece(int place, int bins)
 {
     return {place * ROI_PIECE, rt_min(bins - place * ROI_PIECE, ROI_PIECE)};
 }
 
 RT_FN roi_piece piece_at(const roi_align_params &p, int index)
 {
-    const int per_roi = p.pieces[ROI_Y] * p.pieces[ROI_X];
+    const int per_roi = p.pieces[RT_Y] * p.pieces[RT_X];
     if (per_roi == 1)
-        return {index, {0, p.pooled.size[ROI_Y]}, {0, p.pooled.size[ROI_X]}};
+        return {index, {0, p.pooled.size[RT_Y]}, {0, p.pooled.size[RT_X]}};
     const int place = index % per_roi;
-    return {index / per_roi, bins_of_piece(place / p.pieces[ROI_X], p.pooled.size[ROI_Y]),
-            bins_of_piece(place % p.pieces[ROI_X], p.pooled.size[ROI_X])};
+    return {index / per_roi, bins_of_piece(place / p.pieces[RT_X], p.pooled.size[RT_Y]),
+            bins_of_piece(place % p.pieces[RT_X], p.pooled.size[RT_X])};
 }
 
 // A lane's share when a warp plans a piece.
 struct planning_lane {
-    int axis_index; // ROI_Y or ROI_X
+    int axis_index; // RT_Y or RT_X
     int place;      // among the axis's lanes
     roi_axis axis;
-    roi_range bins;
+    rt_range bins;
 };
 
 RT_FN planning_lane plan_share(const roi_align_params &p, roi_piece piece)
 {
     const bool is_x = rt_lane() >= ROI_PIECE;
-    const int axis = is_x ? ROI_X : ROI_Y;
+    const int axis = is_x ? RT_X : RT_Y;
     return {axis, rt_lane() % ROI_PIECE, roi_axis_of(&p, piece.roi, axis),
             is_x ? piece.columns : piece.rows};
 }

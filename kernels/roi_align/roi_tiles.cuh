@@ -11,7 +11,7 @@ static_assert(ROI_TILE == ROI_PIECE, "a planning lane takes first a bin, then a 
 // Pieces that are planned at a time, by a warp each.
 constexpr int MAX_VISITS = sizeof(rt_real) == 4 ? ROI_TILE_THREADS / RT_WARP : 4;
 
-RT_FN roi_range tiles_of(roi_range pixels)
+RT_FN rt_range tiles_of(rt_range pixels)
 {
     const int first = pixels.first / ROI_TILE;
     return {first, pixels.count ? (pixels.first + pixels.count - 1) / ROI_TILE - first + 1 : 0};
@@ -21,7 +21,7 @@ RT_FN roi_range tiles_of(roi_range pixels)
 RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
 {
     const int index = blockIdx.x * RT_WARP + rt_lane();
-    roi_range image = {0, 0}, rows = {0, 0}, columns = {0, 0};
+    rt_range image = {0, 0}, rows = {0, 0}, columns = {0, 0};
     const roi_piece piece = piece_at(p, index);
     if (piece.roi < p.roi_count) {
         const roi_geometry geometry = roi_geometry_of(&p, piece.roi);
@@ -31,8 +31,8 @@ RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
             columns = tiles_of(roi_pixels_of(geometry.x, piece.columns.first, piece.columns.count));
         }
     }
-    const rt_i64 first_row = p.images, first_column = first_row + p.tiles[ROI_Y];
-    const rt_i64 lines = first_column + p.tiles[ROI_X];
+    const rt_i64 first_row = p.images, first_column = first_row + p.tiles[RT_Y];
+    const rt_i64 lines = first_column + p.tiles[RT_X];
     for (rt_i64 first = (rt_i64)blockIdx.y * RT_WARP; first < lines;
          first += (rt_i64)gridDim.y * RT_WARP) {
         rt_u32 own_word = 0;
@@ -55,7 +55,7 @@ struct tile {
 
 RT_FN tile tile_of_block(const roi_align_params &p)
 {
-    const rt_u32 rows = p.tiles[ROI_Y], columns = p.tiles[ROI_X], above = blockIdx.x / columns;
+    const rt_u32 rows = p.tiles[RT_Y], columns = p.tiles[RT_X], above = blockIdx.x / columns;
     return {(int)(above / rows), (int)(above % rows), (int)(blockIdx.x % columns)};
 }
 
@@ -73,27 +73,26 @@ RT_FN int own_column()
 // How one piece meets the tile. A line is a row or a column of its pixels.
 struct visit {
     rt_real weights[2][ROI_PIECE][ROI_TILE + 1]; // [axis][bin][line], padded against bank conflicts
-    roi_range bins[2][ROI_TILE];                 // that reach each line
+    rt_range bins[2][ROI_TILE];                  // that reach each line
     roi_piece piece;
-    roi_range rows;        // the lines that any bin reaches
-    roi_range bin_columns; // the bins that reach any line
-    rt_u32 row_bits;       // a bit for each of `rows` that a bin reaches
+    rt_range rows;        // the lines that any bin reaches
+    rt_range bin_columns; // the bins that reach any line
+    rt_u32 row_bits;      // a bit for each of `rows` that a bin reaches
 };
 
 RT_FN tap_weights taps_of(const visit &plan, int axis, int line)
 {
-    const roi_range bins = plan.bins[axis][line];
+    const rt_range bins = plan.bins[axis][line];
     return {&plan.weights[axis][bins.first][line], ROI_TILE + 1, bins.count};
 }
 
-RT_FN roi_range range_of_bits(rt_u32 bits)
+RT_FN rt_range range_of_bits(rt_u32 bits)
 {
     return {rt_max(rt_lowest_bit(bits), 0), rt_bit_span(bits)};
 }
 
 // Starts the rows of bins that a visit will read on their way, a cache line at a time.
-RT_FN void prefetch_gradient(const roi_align_params &p, roi_piece piece, roi_range rows,
-                             int channel)
+RT_FN void prefetch_gradient(const roi_align_params &p, roi_piece piece, rt_range rows, int channel)
 {
     channel += rt_lane() % GROUP;
     if (channel >= p.channels)
@@ -113,7 +112,7 @@ RT_FN void plan_visit(const roi_align_params &p, tile here, int channel, int pie
     const roi_piece piece = piece_at(p, piece_index);
     const planning_lane lane = plan_share(p, piece);
     const int axis = lane.axis_index;
-    const roi_range lines = {(axis == ROI_X ? here.column : here.row) * ROI_TILE, ROI_TILE};
+    const rt_range lines = {(axis == RT_X ? here.column : here.row) * ROI_TILE, ROI_TILE};
     if (lane.place < lane.bins.count)
         roi_bin_weights(lane.axis, lane.bins.first + lane.place, lines,
                         plan.weights[axis][lane.place]);
@@ -160,7 +159,7 @@ RT_FN void for_visits(const roi_align_params &p, tile here, int channel, Take ta
         if (first_word + rt_lane() < words) {
             const rt_u32 *column = p.touches + first_word + rt_lane();
             touching = column[here.image * words] & column[(p.images + here.row) * words] &
-                       column[(p.images + p.tiles[ROI_Y] + (rt_i64)here.column) * words];
+                       column[(p.images + p.tiles[RT_Y] + (rt_i64)here.column) * words];
         }
         if (!rt_ballot(touching != 0))
             continue;
@@ -186,7 +185,7 @@ RT_FN void store_tile(const roi_align_params &p, tile here, int channel, const q
                       quad *staging)
 {
     const int top = here.row * ROI_TILE, left = here.column * ROI_TILE;
-    const int rows = p.map.size[ROI_Y] - top, columns = p.map.size[ROI_X] - left;
+    const int rows = p.map.size[RT_Y] - top, columns = p.map.size[RT_X] - left;
     if (!p.map.is_packed) {
         if (own_row() < rows && own_column() < columns)
             store_strided(

@@ -45,6 +45,11 @@ template <typename T> T atomicOr(T *target, std::common_type_t<T> value)
     return std::exchange(*target, *target | value);
 }
 
+template <typename T> T atomicMax(T *target, std::common_type_t<T> value)
+{
+    return std::exchange(*target, *target > value ? *target : value);
+}
+
 namespace emulator
 {
 inline unsigned ballot(int line, unsigned mask, bool vote)
@@ -62,6 +67,12 @@ template <typename T> T shuffle(int line, unsigned mask, T value, unsigned lane)
     std::memcpy(&bits, &value, sizeof value);
     std::memcpy(&value, &meet_warp(line, mask, bits)[lane % 32], sizeof value);
     return value;
+}
+
+template <typename T> const T *const *addresses_of_lanes(int line, const T *own)
+{
+    return reinterpret_cast<const T *const *>(
+        meet_warp(line, 0xffffffffu, reinterpret_cast<unsigned long long>(own)));
 }
 
 template <typename... Parameters, size_t... Index>
@@ -89,5 +100,8 @@ template <typename... Parameters> void call(void (*kernel)(Parameters...), void 
     EMULATE(symbol, threads)                                         \
     static void symbol(parameters)
 #define rt_let_others_run emulator::let_others_run
+// For the twins of instructions that take a whole warp.
+#define rt_addresses_of_lanes(own) emulator::addresses_of_lanes(__LINE__, own)
+#define rt_dynamic_shared emulator::dynamic_shared
 
 #endif

@@ -118,7 +118,9 @@ API cuFuncSetAttribute(function *changed, int attribute, int value)
 {
     BEGIN(true);
     enum { MAX_DYNAMIC_SHARED = 8 };
-    if (attribute != MAX_DYNAMIC_SHARED || value > (current_machine().sm >= 70 ? 64 : 48) << 10)
+    // The least that any GPU of each generation allows.
+    const int sm = current_machine().sm, kilobytes = sm >= 80 ? 99 : sm >= 70 ? 64 : 48;
+    if (attribute != MAX_DYNAMIC_SHARED || value > kilobytes << 10)
         return INVALID_VALUE;
     changed->shared_limit = unsigned(value);
     return SUCCESS;
@@ -179,6 +181,7 @@ API cuLaunchKernel(const function *launched, unsigned grid_x, unsigned grid_y, u
         !threads || threads > launched->kernel.most_threads ||
         shared_bytes > launched->shared_limit)
         return INVALID_VALUE;
-    run_grid(launched->kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, arguments);
+    run_grid(launched->kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes,
+             arguments);
     return SUCCESS;
 }

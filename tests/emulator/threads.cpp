@@ -54,12 +54,13 @@ struct block_run {
     dim3 index;
     std::vector<fiber> fibers;
     std::vector<unsigned long long> exchanged;
-    std::vector<char> shared;
+    std::vector<char> shared, dynamic_shared;
 };
 
 const twin *kernel;
 void **kernel_arguments;
 fiber *running;
+block_run *running_block;
 void *scheduler;
 // Never destroyed, like all of the driver's state: a launch may be under way at exit.
 auto &spare_stacks = *new std::vector<char *>;
@@ -175,6 +176,7 @@ void run_warp(block_run &block, size_t warp, const std::vector<unsigned> &lane_o
 bool run_turn(block_run &block, ordering &order)
 {
     blockIdx = block.index;
+    running_block = &block;
     copy_unchecked(kernel->shared_begin, block.shared.data(), block.shared.size());
     const std::vector<unsigned> lane_order = order.of(WARP);
     for (const unsigned warp : order.of((block.fibers.size() + WARP - 1) / WARP))
@@ -193,7 +195,7 @@ bool run_turn(block_run &block, ordering &order)
     return true;
 }
 
-std::unique_ptr<block_run> start_block(dim3 index)
+std::unique_ptr<block_run> start_block(dim3 index, size_t dynamic_bytes)
 {
     const size_t threads = size_t(blockDim.x) * blockDim.y * blockDim.z;
     auto block = std::make_unique<block_run>();
@@ -204,11 +206,12 @@ std::unique_ptr<block_run> start_block(dim3 index)
     block->exchanged.resize(threads + WARP);
     // NaN as a float, and -1 as an index.
     block->shared.assign(size_t(kernel->shared_end - kernel->shared_begin), char(0xff));
+    block->dynamic_shared.assign(dynamic_bytes, char(0xff));
     return block;
 }
 } // namespace
 
-void run_grid(const twin &launched, dim3 grid, dim3 block, void **arguments)
+void run_grid(const twin &launched, dim3 grid, dim3 block, size_t dynamic_bytes, void **arguments)
 {
     kernel = &launched;
     kernel_arguments = arguments;
@@ -222,7 +225,7 @@ void run_grid(const twin &launched, dim3 grid, dim3 block, void **arguments)
     std::vector<std::unique_ptr<block_run>> in_flight;
     for (size_t started = 0, turn = 0; started < waiting.size() || !in_flight.empty(); turn++) {
         while (started < waiting.size() && in_flight.size() < order.blocks_in_flight())
-            in_flight.push_back(start_block(unflatten(waiting[started++], grid)));
+            in_flight.push_back(start_block(unflatten(waiting[started++], grid), dynamic_bytes));
         const size_t next = (order.name == "shuffled" ? order.random() : turn) % in_flight.size();
         if (run_turn(*in_flight[next], order))
             in_flight.erase(in_flight.begin() + long(next));
@@ -248,5 +251,10 @@ const unsigned long long *meet_warp(int line, unsigned mask, unsigned long long 
 void let_others_run()
 {
     suspend(state::paused, 0);
+}
+
+void *dynamic_shared()
+{
+    return running_block->dynamic_shared.data();
 }
 } // namespace emulator

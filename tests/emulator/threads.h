@@ -7,6 +7,8 @@
 #ifndef EMULATOR_THREADS_H
 #define EMULATOR_THREADS_H
 
+#include <cstddef>
+
 #include "exports.h"
 
 struct dim3 {
@@ -23,13 +25,14 @@ struct twin {
 };
 
 // One launch at a time.
-void run_grid(const twin &kernel, dim3 grid, dim3 block, void **arguments);
+void run_grid(const twin &kernel, dim3 grid, dim3 block, size_t dynamic_bytes, void **arguments);
 
 EMULATOR_EXPORT void meet_block(int line);
 // Returns what each of the warp's lanes brought.
 EMULATOR_EXPORT const unsigned long long *meet_warp(int line, unsigned mask,
                                                     unsigned long long value);
 EMULATOR_EXPORT void let_others_run();
+EMULATOR_EXPORT void *dynamic_shared();
 } // namespace emulator
 
 #endif

@@ -1,0 +1,18 @@
+/* Deformable convolution on a GPU, once its arguments are checked. */
+#ifndef DEFORM_CONV_GPU_H
+#define DEFORM_CONV_GPU_H
+
+#include "kernels/common/check.h"
+#include "kernels/deform_conv/deform_conv_params.h"
+
+typedef struct conv_request {
+    rt_direction way;
+    bool allows_tf32, is_deterministic;
+    bool wants_input, wants_points, wants_weight, wants_bias; /* gradients */
+} conv_request;
+
+size_t conv_workspace_size(const conv_params *p, const conv_request *request);
+rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
+                             const conv_request *request);
+
+#endif

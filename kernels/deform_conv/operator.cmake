@@ -1,0 +1,6 @@
+operator_sources(deform_conv.c deform_conv_gpu.c)
+operator_host_version(deform_conv_cpu.c TYPES f16 bf16 f32 f64)
+foreach(family deform_conv_forward deform_conv_backward)
+  operator_modules(${family} TYPES f16 bf16 f32 tf32 HIGHER_TIERS 80:7.0)
+  operator_modules(${family} TYPES f64)
+endforeach()

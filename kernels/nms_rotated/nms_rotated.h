@@ -1,0 +1,21 @@
+/* Rotated boxes, as NMS takes them. */
+#ifndef NMS_ROTATED_H
+#define NMS_ROTATED_H
+
+#include "kernels/common/rotated_box.h"
+#include "kernels/nms/nms_math.h"
+
+typedef rt_rotated_box nms_shape;
+
+RT_FN nms_shape nms_load_shape(const nms_params *p, int image, int index)
+{
+    return rt_load_rotated_box(&p->boxes, image, index, p->quarter_turn);
+}
+
+RT_FN int nms_overlaps(nms_shape a, nms_shape b, rt_real offset, rt_real threshold)
+{
+    (void)offset;
+    return rt_rotated_iou(a, b, 0) > threshold;
+}
+
+#endif

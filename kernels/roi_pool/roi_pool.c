@@ -1,0 +1,138 @@
+/* RoIPool: check, choose, launch. */
+#include "rtdet/roi_pool.h"
+
+#include "kernels/common/packing_call.h"
+#include "kernels/common/roi_check.h"
+#include "kernels/roi_pool/roi_pool_params.h"
+
+static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
+{
+    static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_forward_cpu);
+    static const char *const modules[] = RT_MODULE_NAMES("roi_pool_forward");
+    const double usual_window = 8;
+    const int type = p->map.view.type;
+    rt_packing map = rt_plan_packing(p->map);
+    const rt_i64 *stride = p->map.view.stride;
+    const bool is_even =
+        stride[2] == p->map.shape[3] * stride[3] && stride[3] > 0 && stride[3] <= INT32_MAX;
+    const bool packs =
+        !is_even || rt_is_worth_packing(&map, usual_window * (double)p->pooled.places);
+    const size_t workspace_size = packs ? (size_t)rt_packed_bytes(&map, type) : 0;
+    if (!rt_is_ready(check, workspace_size))
+        return check->status;
+    if (rt_on_host(check))
+        return rt_host_status(on_host[type](p));
+
+    rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[type]);
+    if (packs) {
+        map.packed = call.workspace;
+        rt_pack(&call, &map);
+        p->map.view = rt_packed_view(&map);
+    }
+    p->pixel_stride = (int)p->map.view.stride[3];
+    rt_launch_tiles(&call, p->argmax.tensor.view.data ? "pool_with_argmax" : "pool", &p->pooled, p);
+    return rt_gpu_end(&call);
+}
+
+static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_deterministic)
+{
+    static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_backward_cpu);
+    static const char *const modules[] = RT_MODULE_NAMES("roi_pool_backward");
+    const int type = p->map.view.type, *shape = p->map.shape;
+    const rt_i64 pixels = (rt_i64)shape[2] * shape[3], planes = (rt_i64)shape[0] * shape[1];
+    /* A block writes one channel. A packed gradient gets it through a planar copy. */
+    rt_packing planar = rt_plan_packing(p->map);
+    const rt_view packed = rt_packed_view(&planar);
+    bool is_packed = shape[1] > 1;
+    for (int dim = 0; dim < 4; dim++)
+        is_packed &= shape[dim] == 1 || p->map.view.stride[dim] == packed.stride[dim];
+    const size_t workspace_size = is_packed ? (size_t)rt_packed_bytes(&planar, type) : 0;
+    if (!rt_is_ready(check, workspace_size) || pixels * planes == 0)
+        return check->status;
+    if (rt_on_host(check))
+        return rt_host_status(on_host[type](p));
+
+    rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[type]);
+    if (is_packed) {
+        planar.packed = p->map.view.data;
+        planar.tensor.view =
+            (rt_view){call.workspace, {shape[1] * pixels, pixels, shape[3], 1}, type};
+        p->map = planar.tensor;
+    }
+    const bool is_exact = is_deterministic || type == RT_F64;
+    const rt_i64 sum_size = is_exact ? rt_exact_sum_size(type) : (rt_i64)sizeof(float);
+    p->bands = (int)rt_ceil_div(pixels * sum_size, ROI_POOL_BAND_BYTES);
+    p->band_size = (int)rt_ceil_div(pixels, p->bands);
+    p->width = rt_make_radix(shape[3]);
+    p->term_bits = rt_term_bits(p->pooled.places);
+    rt_gpu_launch_shared(&call, is_exact ? "scatter_exactly" : "scatter", planes * p->bands, 1,
+                         ROI_POOL_THREADS, (size_t)(p->band_size * sum_size), p);
+    if (is_packed)
+        rt_pack(&call, &planar);
+    return rt_gpu_end(&call);
+}
+
+static rtdet_status pool(rt_check *check, rt_direction way, const rtdet_tensor *map,
+                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
+                         const rtdet_tensor *argmax, const rtdet_roi_pool_options *theirs)
+{
+    rtdet_roi_pool_options options = {0};
+    rt_expect_options(check, theirs, &options, sizeof options,
+                      RT_END_OF(rtdet_roi_pool_options, deterministic));
+    roi_expect_scale(check, options.spatial_scale);
+    rt_expect_choice(check, "convention", options.convention, 2, "RTDET_ROI_POOL_*");
+    const rt_operand features = roi_expect_map(check, way, map);
+    rt_expect(check, (int64_t)features.shape[2] * features.shape[3] <= -RT_ANY_SIZE,
+              "the map has %d x %d pixels, but an int32 argmax must be able to name each",
+              features.shape[2], features.shape[3]);
+    const rt_operand boxes = roi_expect_rois(check, rois, 5);
+    const rt_operand bins =
+        roi_expect_pooled(check, way, pooled, &features, boxes.shape[0], features.shape[1]);
+    rt_operand winners = {0};
+    if (argmax || way == RT_BACKWARD)
+        winners = rt_expect_like(
+            check, argmax,
+            (rt_rule){"argmax", RT_ONLY(RT_I32), 4, "[k, c, ph, pw]", {0}, way == RT_FORWARD},
+            &bins);
+
+    roi_pool_params p = {.map = rt_tensor_of(&features),
+                         .rois = boxes.view,
+                         .pooled = rt_plan_packing(rt_tensor_of(&bins)),
+                         .argmax = rt_plan_packing(rt_tensor_of(&winners)),
+                         .scale = options.spatial_scale,
+                         .is_rounded = options.convention == RTDET_ROI_POOL_ROUNDED};
+    if (way == RT_FORWARD)
+        return rt_blame("roi_pool", run_forward(check, &p));
+    return rt_blame("roi_pool backward", run_backward(check, &p, options.deterministic != 0));
+}
+
+rtdet_status rtdet_roi_pool_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                    const rtdet_tensor *output, const rtdet_tensor *argmax,
+                                    const rtdet_roi_pool_options *options, const rtdet_queue *queue)
+{
+    return pool(RT_CALL(queue), RT_FORWARD, input, rois, output, argmax, options);
+}
+
+rtdet_status rtdet_roi_pool_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                              const rtdet_tensor *output,
+                                              const rtdet_tensor *argmax,
+                                              const rtdet_roi_pool_options *options, size_t *bytes)
+{
+    return pool(RT_QUERY(bytes), RT_FORWARD, input, rois, output, argmax, options);
+}
+
+rtdet_status rtdet_roi_pool_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
+                                     const rtdet_tensor *argmax, const rtdet_tensor *grad_input,
+                                     const rtdet_roi_pool_options *options,
+                                     const rtdet_queue *queue)
+{
+    return pool(RT_CALL(queue), RT_BACKWARD, grad_input, rois, grad_output, argmax, options);
+}
+
+rtdet_status rtdet_roi_pool_backward_workspace(const rtdet_tensor *grad_output,
+                                               const rtdet_tensor *rois, const rtdet_tensor *argmax,
+                                               const rtdet_tensor *grad_input,
+                                               const rtdet_roi_pool_options *options, size_t *bytes)
+{
+    return pool(RT_QUERY(bytes), RT_BACKWARD, grad_input, rois, grad_output, argmax, options);
+}

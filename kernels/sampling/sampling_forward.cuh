@@ -1,0 +1,80 @@
+// The frame's kernels that read the input: the forward pass, in which a block pools a tile of bins
+// and channels, and the gradient of the shifts.
+#ifndef SAMPLING_FORWARD_CUH
+#define SAMPLING_FORWARD_CUH
+
+#include "kernels/common/pack.cuh"
+#include "kernels/sampling/warp_samples.cuh"
+
+// A lane's channel i lies at offset_of(i).
+template <typename Offset>
+RT_FN void add_sample(const rt_view &map, const placed_sample &sample, Offset offset_of,
+                      rt_real (&sums)[LANE_CHANNELS])
+{
+    rt_scalar loaded[4][LANE_CHANNELS];
+    RT_UNROLL
+    for (int pixel = 0; pixel < 4; pixel++) {
+        const rt_i64 at = sample.corner + offset_from_corner(&map, pixel);
+        RT_UNROLL
+        for (int i = 0; i < LANE_CHANNELS; i++)
+            loaded[pixel][i] =
+                sample.weights[pixel] != 0 ? ((const rt_scalar *)map.data)[at + offset_of(i)] : 0;
+    }
+    RT_UNROLL
+    for (int pixel = 0; pixel < 4; pixel++) {
+        RT_UNROLL
+        for (int i = 0; i < LANE_CHANNELS; i++)
+            sums[i] += sample.weights[pixel] * rt_widen(loaded[pixel][i]);
+    }
+}
+
+RT_KERNEL(pool, SAMPLING_THREADS, 3, const sampling_params p)
+{
+    __shared__ rt_tile tile;
+    const rt_view &map = p.input.view;
+    for_block_tiles(tile, p.pooled, [&](int first_channel) {
+        const lane_channels channels = channels_of_lane(p, map, first_channel);
+        for_rounds(p, map, first_channel, [&](const sample_round &round) {
+            RT_NO_UNROLL
+            for (int bin = 0; bin < WARP_PLACES; bin++) {
+                rt_real *values = values_of_bin(tile, bin), sums[LANE_CHANNELS];
+                RT_UNROLL
+                for (int i = 0; i < LANE_CHANNELS; i++)
+                    sums[i] = round.is_first ? 0 : values[i * RT_WARP];
+                for_bin_samples(round, bin, [&](const placed_sample &sample) {
+                    // Offsets that are constants cost no instructions.
+                    if (channels.are_adjacent)
+                        add_sample(
+                            map, sample, [&](int i) { return channels.offsets[0] + i * RT_WARP; },
+                            sums);
+                    else
+                        add_sample(map, sample, [&](int i) { return channels.offsets[i]; }, sums);
+                });
+                RT_UNROLL
+                for (int i = 0; i < LANE_CHANNELS; i++)
+                    values[i * RT_WARP] = sums[i];
+            }
+        });
+        __syncthreads();
+        store_tile(tile, p.pooled);
+    });
+}
+
+#ifdef SAMPLING_HAS_SHIFTS
+// A warp to a cell of the shifts.
+RT_KERNEL(differentiate, SAMPLING_THREADS, 2, const sampling_params p)
+{
+    const rt_i64 index = rt_thread_index() / RT_WARP;
+    if (index >= shift_cell_count(&p))
+        return;
+    const bin_place cell = shift_cell_at(&p, index);
+    rt_real gradient[2] = {0, 0};
+    add_cell_slopes(&p, cell, {rt_lane(), RT_WARP}, gradient);
+    gradient[RT_Y] = rt_team_sum(gradient[RT_Y], RT_WARP);
+    gradient[RT_X] = rt_team_sum(gradient[RT_X], RT_WARP);
+    if (rt_lane() == 0)
+        store_cell_slopes(&p, cell, gradient);
+}
+#endif
+
+#endif
