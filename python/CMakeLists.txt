@@ -8,7 +8,7 @@ target_link_libraries(rtdet_native PRIVATE rtdet)
 set_target_properties(rtdet_native PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package})
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} rtdet/*.py rtdet/*.pyi)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} rtdet/*.py rtdet/*.pyi)
 foreach(source ${sources})
   configure_file(${source} ${source} COPYONLY)
 endforeach()

@@ -88,9 +88,8 @@ static int from_exchange_api(PyObject *object, tensor_argument *argument)
     return 0;
 }
 
-int to_tensor(PyObject *object, void *result)
+static int to_tensor(PyObject *object, tensor_argument *argument)
 {
-    tensor_argument *argument = result;
     argument->tensor = object == Py_None ? NULL : &argument->storage;
     if (object == Py_None)
         return 1;
@@ -100,29 +99,48 @@ int to_tensor(PyObject *object, void *result)
                                  : from_exchange_api(object, argument);
 }
 
-int to_stream(PyObject *object, void *queue)
+int begin_call(python_call *call, PyObject *arguments, int tensor_count)
 {
-    *(rtdet_queue *)queue =
-        (rtdet_queue){.struct_size = sizeof(rtdet_queue), .stream = PyLong_AsVoidPtr(object)};
+    PyObject *tensors, *stream;
+    if (!PyArg_ParseTuple(arguments, "O!O!OO", &PyList_Type, &tensors, &PyTuple_Type,
+                          &call->options, &stream, &call->allocate))
+        return 0;
+    for (int i = 0; i < tensor_count; i++) {
+        PyObject *item = PyList_GetItem(tensors, i);
+        if (!item || !to_tensor(item, &call->storage[i]))
+            return 0;
+        call->tensors[i] = call->storage[i].tensor;
+    }
+    call->workspace = NULL;
+    call->queue =
+        (rtdet_queue){.struct_size = sizeof(rtdet_queue), .stream = PyLong_AsVoidPtr(stream)};
     return !PyErr_Occurred();
 }
 
-int add_workspace(rtdet_queue *queue, const rtdet_tensor *like, size_t size, PyObject *allocate,
-                  PyObject **owner)
+int add_workspace(python_call *call, size_t size)
 {
     enum { ALIGNMENT = 256 };
-    *owner = NULL;
-    if (size == 0 || like->device.type == RTDET_DEVICE_HOST ||
-        like->device.type == RTDET_DEVICE_CUDA_HOST)
+    const rtdet_tensor *first = call->tensors[0];
+    if (size == 0 || !first || first->device.type == RTDET_DEVICE_HOST ||
+        first->device.type == RTDET_DEVICE_CUDA_HOST)
         return 1;
     tensor_argument bytes = {0};
-    *owner = PyObject_CallFunction(allocate, "n", (Py_ssize_t)(size + ALIGNMENT));
-    if (!*owner || !to_tensor(*owner, &bytes) || !bytes.tensor)
+    call->workspace = PyObject_CallFunction(call->allocate, "n", (Py_ssize_t)(size + ALIGNMENT));
+    if (!call->workspace || !to_tensor(call->workspace, &bytes) || !bytes.tensor) {
+        Py_XDECREF(call->workspace);
         return 0;
+    }
     char *start = (char *)bytes.tensor->data + bytes.tensor->byte_offset;
-    queue->workspace = start + -(uintptr_t)start % ALIGNMENT;
-    queue->workspace_size = size;
+    call->queue.workspace = start + -(uintptr_t)start % ALIGNMENT;
+    call->queue.workspace_size = size;
     return 1;
+}
+
+PyObject *end_call(python_call *call, rtdet_status status)
+{
+    const int is_done = succeeded(status);
+    Py_XDECREF(call->workspace);
+    return is_done ? Py_BuildValue("") : NULL;
 }
 
 int succeeded(rtdet_status status)

@@ -8,7 +8,7 @@
 
 #include "rtdet/rtdet.h"
 
-enum { MAX_DIMS = 8 };
+enum { MAX_DIMS = 8, MAX_TENSORS = RTDET_MAX_LEVELS + 2 };
 
 /* A borrowed tensor: valid for as long as the object that it came from. */
 typedef struct tensor_argument {
@@ -17,16 +17,23 @@ typedef struct tensor_argument {
     int64_t shape[MAX_DIMS], strides[MAX_DIMS];
 } tensor_argument;
 
-/* For "O&". Takes None; a DLPack capsule; an object whose type has DLPack's C exchange API; or,
- * for host memory, a tuple (address, type code, bits, shape, strides). */
-int to_tensor(PyObject *object, void *argument);
+typedef struct python_call {
+    const rtdet_tensor *tensors[MAX_TENSORS];
+    tensor_argument storage[MAX_TENSORS];
+    PyObject *options, *allocate, *workspace;
+    rtdet_queue queue;
+} python_call;
 
-/* For "O&". Takes a number that is a stream's handle. */
-int to_stream(PyObject *object, void *queue);
+/* Reads (tensors, options, stream, allocate). A tensor is None; a DLPack capsule; an object whose
+ * type has DLPack's C exchange API; or, for host memory, a tuple (address, type code, bits, shape,
+ * strides). */
+int begin_call(python_call *call, PyObject *arguments, int tensor_count);
 
-/* If `like` is on a GPU, gives the queue a workspace from allocate(size). *owner keeps it alive. */
-int add_workspace(rtdet_queue *queue, const rtdet_tensor *like, size_t size, PyObject *allocate,
-                  PyObject **owner);
+/* On a GPU, gives the queue a workspace from allocate(size). */
+int add_workspace(python_call *call, size_t size);
+
+/* Lets go of the workspace, and returns None or NULL. */
+PyObject *end_call(python_call *call, rtdet_status status);
 
 int succeeded(rtdet_status status);
 extern PyObject *rtdet_error_type;

@@ -1,70 +1,99 @@
-/* rtdet._native: the C API, one function for one. Its arguments are listed in _native.pyi. */
-#include "arguments.h"
+/* rtdet._native: the C API, one function for one. Each operator takes a list of its tensors, a
+ * tuple of its options, a stream, and a function that allocates a workspace. */
+#include "options.h"
+
+#define T3 t[0], t[1], t[2]
+#define T4 T3, t[3]
+#define T5 T4, t[4]
+#define T6 T5, t[5]
+#define T9 T6, t[6], t[7], t[8]
+#define T10 T9, t[9]
+#define ALL_BUT_THIRD t[0], t[1], t[3]
+
+/* Name, options, the number of tensors, and those that the workspace query takes. */
+#define OPERATORS(X)                                        \
+    X(box_iou_forward, box_iou, 3, T3)                      \
+    X(box_iou_backward, box_iou, 5, T5)                     \
+    X(box_iou_rotated, box_iou_rotated, 3, T3)              \
+    X(deform_conv_forward, deform_conv, 6, T6)              \
+    X(deform_conv_backward, deform_conv, 10, T10)           \
+    X(deform_roi_pool_forward, deform_roi_pool, 4, T4)      \
+    X(deform_roi_pool_backward, deform_roi_pool, 6, T6)     \
+    X(ms_deform_attn_forward, ms_deform_attn, 6, T6)        \
+    X(ms_deform_attn_backward, ms_deform_attn, 9, T9)       \
+    X(nms, nms, 5, t[0])                                    \
+    X(nms_match, nms_match, 4, T4)                          \
+    X(nms_rotated, nms_rotated, 5, T5)                      \
+    X(roi_align_forward, roi_align, 4, T3)                  \
+    X(roi_align_backward, roi_align, 4, ALL_BUT_THIRD)      \
+    X(roi_align_lattice_forward, roi_align_lattice, 3, T3)  \
+    X(roi_align_lattice_backward, roi_align_lattice, 3, T3) \
+    X(roi_align_rotated_forward, roi_align_rotated, 3, T3)  \
+    X(roi_align_rotated_backward, roi_align_rotated, 3, T3) \
+    X(roi_crop_forward, roi_crop, 3, T3)                    \
+    X(roi_crop_backward, roi_crop, 5, T5)                   \
+    X(roi_pool_forward, roi_pool, 4, T4)                    \
+    X(roi_pool_backward, roi_pool, 4, T4)                   \
+    X(sigmoid_focal_loss_forward, focal_loss, 4, T4)        \
+    X(sigmoid_focal_loss_backward, focal_loss, 6, T6)       \
+    X(soft_nms, soft_nms, 6, T6)                            \
+    X(softmax_focal_loss_forward, focal_loss, 4, T4)        \
+    X(softmax_focal_loss_backward, focal_loss, 5, T5)
 
 /* Sizes the workspace, then makes the call without the GIL. */
-#define RUN(size_query, like, call)                                                              \
-    size_t size = 0;                                                                             \
-    PyObject *workspace = NULL;                                                                  \
-    int done = succeeded(size_query) && add_workspace(&queue, like, size, allocate, &workspace); \
-    if (done) {                                                                                  \
-        PyThreadState *thread = PyEval_SaveThread();                                             \
-        const rtdet_status status = call;                                                        \
-        PyEval_RestoreThread(thread);                                                            \
-        done = succeeded(status);                                                                \
-    }                                                                                            \
-    Py_XDECREF(workspace);                                                                       \
-    return done ? Py_BuildValue("") : NULL
+#define DEFINE(name, kind, count, queried)                                         \
+    static PyObject *name(PyObject *Py_UNUSED(self), PyObject *arguments)          \
+    {                                                                              \
+        python_call call;                                                          \
+        rtdet_##kind##_options options;                                            \
+        const rtdet_tensor **t = call.tensors;                                     \
+        size_t size = 0;                                                           \
+        if (!begin_call(&call, arguments, count) ||                                \
+            !read_##kind##_options(call.options, &options) ||                      \
+            !succeeded(rtdet_##name##_workspace(queried, &options, &size)) ||      \
+            !add_workspace(&call, size))                                           \
+            return NULL;                                                           \
+        PyThreadState *thread = PyEval_SaveThread();                               \
+        const rtdet_status status = rtdet_##name(T##count, &options, &call.queue); \
+        PyEval_RestoreThread(thread);                                              \
+        return end_call(&call, status);                                            \
+    }
 
-static PyObject *nms(PyObject *Py_UNUSED(self), PyObject *arguments)
+OPERATORS(DEFINE)
+
+/* The tensors are the output or its gradient, the RoIs, and then one for each level. */
+static PyObject *pool_levels(PyObject *arguments, int is_forward)
 {
-    tensor_argument boxes, scores, labels, keep, count;
-    rtdet_nms_options options = {.struct_size = sizeof options};
-    rtdet_queue queue;
-    PyObject *allocate;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&dpdiO&O", to_tensor, &boxes, to_tensor, &scores,
-                          to_tensor, &labels, to_tensor, &keep, to_tensor, &count,
-                          &options.iou_threshold, &options.use_score_threshold,
-                          &options.score_threshold, &options.offset, to_stream, &queue, &allocate))
+    python_call call;
+    rtdet_multilevel_roi_align_options options;
+    double scales[RTDET_MAX_LEVELS];
+    const rtdet_tensor **t = call.tensors;
+    size_t size = 0;
+    PyObject *given = PyTuple_GetItem(arguments, 1);
+    if (!given || !read_multilevel_options(given, &options, scales) ||
+        !begin_call(&call, arguments, 2 + options.levels) ||
+        !succeeded(is_forward ? rtdet_multilevel_roi_align_forward_workspace(t + 2, t[1], t[0],
+                                                                             &options, &size)
+                              : rtdet_multilevel_roi_align_backward_workspace(t[0], t[1], t + 2,
+                                                                              &options, &size)) ||
+        !add_workspace(&call, size))
         return NULL;
-    RUN(rtdet_nms_workspace(boxes.tensor, &options, &size), boxes.tensor,
-        rtdet_nms(boxes.tensor, scores.tensor, labels.tensor, keep.tensor, count.tensor, &options,
-                  &queue));
+    PyThreadState *thread = PyEval_SaveThread();
+    const rtdet_status status =
+        is_forward ? rtdet_multilevel_roi_align_forward(t + 2, t[1], t[0], &options, &call.queue)
+                   : rtdet_multilevel_roi_align_backward(t[0], t[1], t + 2, &options, &call.queue);
+    PyEval_RestoreThread(thread);
+    return end_call(&call, status);
 }
 
-static PyObject *roi_align(PyObject *Py_UNUSED(self), PyObject *arguments)
+static PyObject *pool_levels_forward(PyObject *Py_UNUSED(self), PyObject *arguments)
 {
-    tensor_argument input, rois, output, argmax;
-    rtdet_roi_align_options options = {.struct_size = sizeof options};
-    rtdet_queue queue;
-    PyObject *allocate;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&diiiO&O", to_tensor, &input, to_tensor, &rois,
-                          to_tensor, &output, to_tensor, &argmax, &options.spatial_scale,
-                          &options.sampling_ratio, &options.convention, &options.pool, to_stream,
-                          &queue, &allocate))
-        return NULL;
-    RUN(rtdet_roi_align_forward_workspace(input.tensor, rois.tensor, output.tensor, &options,
-                                          &size),
-        input.tensor,
-        rtdet_roi_align_forward(input.tensor, rois.tensor, output.tensor, argmax.tensor, &options,
-                                &queue));
+    return pool_levels(arguments, 1);
 }
 
-static PyObject *roi_align_backward(PyObject *Py_UNUSED(self), PyObject *arguments)
+static PyObject *pool_levels_backward(PyObject *Py_UNUSED(self), PyObject *arguments)
 {
-    tensor_argument grad_output, rois, argmax, grad_input;
-    rtdet_roi_align_options options = {.struct_size = sizeof options};
-    rtdet_queue queue;
-    PyObject *allocate;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&diiipO&O", to_tensor, &grad_output, to_tensor, &rois,
-                          to_tensor, &argmax, to_tensor, &grad_input, &options.spatial_scale,
-                          &options.sampling_ratio, &options.convention, &options.pool,
-                          &options.deterministic, to_stream, &queue, &allocate))
-        return NULL;
-    RUN(rtdet_roi_align_backward_workspace(grad_output.tensor, rois.tensor, grad_input.tensor,
-                                           &options, &size),
-        grad_input.tensor,
-        rtdet_roi_align_backward(grad_output.tensor, rois.tensor, argmax.tensor, grad_input.tensor,
-                                 &options, &queue));
+    return pool_levels(arguments, 0);
 }
 
 static PyObject *preload(PyObject *Py_UNUSED(self), PyObject *arguments)
@@ -79,11 +108,12 @@ static PyObject *preload(PyObject *Py_UNUSED(self), PyObject *arguments)
     return succeeded(status) ? Py_BuildValue("") : NULL;
 }
 
-static PyMethodDef functions[] = {{"nms", nms, METH_VARARGS, NULL},
-                                  {"roi_align", roi_align, METH_VARARGS, NULL},
-                                  {"roi_align_backward", roi_align_backward, METH_VARARGS, NULL},
-                                  {"preload", preload, METH_VARARGS, NULL},
-                                  {NULL, NULL, 0, NULL}};
+#define LIST(name, kind, count, queried) {#name, name, METH_VARARGS, NULL},
+static PyMethodDef functions[] = {
+    OPERATORS(LIST){"multilevel_roi_align_forward", pool_levels_forward, METH_VARARGS, NULL},
+    {"multilevel_roi_align_backward", pool_levels_backward, METH_VARARGS, NULL},
+    {"preload", preload, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rtdet._native", .m_size = -1,
                                  .m_methods = functions};

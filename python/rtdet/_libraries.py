@@ -6,7 +6,7 @@ No library is imported here. Whoever holds one of its arrays has imported it alr
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, Callable, Sequence
 
 Array = Any
 
@@ -33,6 +33,29 @@ class Library:
 
     def stream(self, like: Array) -> int:
         return _LEGACY_DEFAULT_STREAM
+
+    def empty_like(self, like: Array) -> Array:
+        """As `empty`, and of the same layout where the library has a choice."""
+        return self.empty(like, tuple(like.shape))
+
+    def real_type(self, *arrays: Array) -> str:
+        """The dtype that these arrays are computed with."""
+        return "float64" if any(a.dtype == self.module.float64 for a in arrays) else "float32"
+
+    def call(
+        self,
+        function: Callable[..., None],
+        arrays: Sequence[Array | None],
+        options: tuple[Any, ...],
+    ) -> None:
+        """Calls an operator of `_native`, on the stream of the first array."""
+        export, first = self.export, arrays[0]
+        function(
+            [None if array is None else export(array) for array in arrays],
+            options,
+            self.stream(first),
+            lambda size: export(self.empty(first, (size,), "uint8")),
+        )
 
 
 class NumPy(Library):
@@ -85,6 +108,9 @@ class Torch(Library):
             return like.new_empty(shape)
         return like.new_empty(shape, dtype=getattr(self.module, dtype))
 
+    def empty_like(self, like: Array) -> Array:
+        return self.module.empty_like(like)
+
     def export(self, array: Array) -> object:
         # DLPack cannot say that a view is to be read negated.
         if self._has_negated_views and array.is_neg():
@@ -127,3 +153,8 @@ def library_of(**arrays: Array) -> Library:
                 f"{first.module.__name__}, as {first_name} is"
             )
     return first
+
+
+def given(**arrays: Array | None) -> dict[str, Array]:
+    """Those of some optional arrays that are there."""
+    return {name: array for name, array in arrays.items() if array is not None}

@@ -1,0 +1,13 @@
+"""Registers torch.ops.rtdet, a family of operators to a module: kernels, shapes and gradients.
+
+Autocast needs few rules. The kernels compute in at least float32 whatever they are given, and take
+float32 coordinates beside narrower features.
+"""
+
+import torch
+
+if not hasattr(getattr(torch, "library", None), "register_autograd"):
+    raise ImportError(
+        f"rtdet.torch needs torch 2.4 or later, not {torch.__version__}. "
+        "The functions of `rtdet` itself take tensors of any torch, without gradients."
+    )
