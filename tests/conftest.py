@@ -38,6 +38,21 @@ def gpu():
 
 
 @pytest.fixture
+def floor(gpu, monkeypatch):
+    """A GPU that runs the images of the lowest tier."""
+    monkeypatch.setenv("RTDET_MAX_TIER", "50")
+    c_api.forget_modules()
+    yield gpu
+    c_api.forget_modules()
+
+
+@pytest.fixture(params=["host", "gpu"])
+def host_or_gpu(request):
+    """For tests too slow to repeat in each thread order, or that the order cannot affect."""
+    return c_api.Backend(on_gpu=request.param == "gpu")
+
+
+@pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path / "cache")
 

@@ -14,6 +14,11 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# The analyzer would follow each kernel's inlined helpers for half a minute.
+ANALYZER_LIMIT = [
+    f"--extra-arg={a}" for a in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000")
+]
+
 
 def one_command_each(builds: list[str]) -> dict[str, dict[str, str]]:
     chosen: dict[str, dict[str, str]] = {}
@@ -31,7 +36,7 @@ def main(clang_tidy: str, *builds: str) -> int:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def check(file: str) -> bool:
-            command = [clang_tidy, "--quiet", "-p", folder, file]
+            command = [clang_tidy, "--quiet", *ANALYZER_LIMIT, "-p", folder, file]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             if result.returncode:
                 print(result.stdout or result.stderr, flush=True)

@@ -45,6 +45,13 @@ def test_configure_says_what_is_covered(tmp_path):
     assert "covers less than sm_50 and driver 384" in out
 
 
+def test_configure_refuses_an_unknown_operator(tmp_path):
+    out = configure(
+        ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}", "-DRTDET_OPS=nms,nmss", status=1
+    )
+    assert "RTDET_OPS names nmss, but the operators are: box_iou," in out
+
+
 def test_configure_without_nvrtc_gives_advice(tmp_path):
     options = ["-DRTDET_SEARCH_TOOLKITS=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]
     assert "pip install --target nvrtc11 nvidia-cuda-nvrtc-cu11" in configure(
@@ -108,6 +115,7 @@ def test_our_declarations_match_nvidias_headers_and_dlpacks():
 
 def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
     installer = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path, ROOT]
+    installer += ["-C", "cmake.define.RTDET_OPS=nms"]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
     subprocess.run(installer, env=variables, check=True)
     (record,) = tmp_path.glob("rtdet-*.dist-info/WHEEL")
@@ -118,4 +126,5 @@ def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
     (tmp_path / "nvidia").symlink_to(nvrtc(11).parents[2])
     command = ["env", f"PYTHONPATH={tmp_path}", tmp_path / "bin" / "rtdet-cache"]
     run(*command, "warm", "--arch=6.1", "--op=nms_f32", "--cache-dir", tmp_path / "cache")
+    assert "there are: nms" in run(*command, "warm", "--op=roi_pool", status=2)
     assert "nms_f32 sm_61 50 nvrtc 11.8" in run(*command, "list", "--cache-dir", tmp_path / "cache")

@@ -5,28 +5,12 @@ import pytest
 from ml_dtypes import bfloat16
 
 from support import c_api, reference
+from support.samples import LAYOUTS, TOLERANCE, assert_close, random_rois
 
 f32 = np.float32
 NAN, INF = float("nan"), float("inf")
 RAMP = f32([[[[0, 1, 2, 3], [10, 11, 12, 13], [20, 21, 22, 23], [30, 31, 32, 33]]]])
 CENTRE = f32([[[[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 1, 0], [0, 0, 0, 0]]]]) / 4
-# One rounding of the result, and the rounding of coordinates and sums.
-TOLERANCE = {
-    np.float64: (0, 1e-11),
-    f32: (0, 5e-5),
-    np.float16: (2**-10, 5e-5),
-    bfloat16: (2**-7, 5e-5),
-}
-LAYOUTS = ["contiguous", "channels_last", "scattered"]
-
-
-def random_rois(rng, count, shape, scale=1.0, largest=1.2):
-    """Boxes from under a pixel to beyond the map, some of them over its edges."""
-    images, _, height, width = shape
-    centre = rng.uniform(-0.1, 1.1, (count, 2)) * [width, height]
-    size = 0.3 * (largest * np.array([width, height]) / 0.3) ** rng.random((count, 2))
-    corners = np.hstack([centre - size / 2, centre + size / 2]) / scale
-    return np.hstack([rng.integers(images, size=(count, 1)), corners]).astype(f32)
 
 
 def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **options):
@@ -36,12 +20,8 @@ def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **
     grad = rng.normal(size=(len(rois), shape[1], *size)).astype(dtype)
     output, argmax = backend.roi_align(features, rois, size, layouts, **options)
     grad_input = backend.roi_align_backward(grad, rois, shape, argmax, layouts, **options)
-    relative, absolute = TOLERANCE[dtype]
-    for found, expected in zip(
-        (output, grad_input), reference.roi_align(features, rois, size, grad, **options)
-    ):
-        scale = max(abs(expected).max(initial=0), 1)
-        np.testing.assert_allclose(found.astype(np.float64), expected, relative, absolute * scale)
+    expected = reference.roi_align(features, rois, size, grad, **options)
+    assert_close((output, grad_input), expected)
 
 
 def gradient_of_sum(backend, rois, size, **options):

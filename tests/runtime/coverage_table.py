@@ -12,7 +12,7 @@ from support.machine import LOG_LINE, Machine
 
 
 def source_of_nms(machine, gpu, driver, kind):
-    log = sweep.preload_everything(machine, gpu, driver, kind).err
+    log = sweep.preload(machine, gpu, driver, kind, ["nms_f32"]).err
     return next(source for name, _, source, _ in LOG_LINE.findall(log) if name == "nms_f32")
 
 

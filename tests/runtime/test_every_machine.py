@@ -15,12 +15,13 @@ def modules():
 
 
 @pytest.mark.parametrize("gpu", sweep.FIRST_DRIVER)
-def test_every_module_gets_an_image(machine, modules, gpu):
+def test_every_kind_of_module_gets_an_image(machine, modules, gpu):
+    names = sweep.one_of_each_kind(modules)
     machine.set(ASAN_OPTIONS="detect_leaks=0")  # which would double the time
     for driver in sweep.drivers_for(gpu):
         for kind in sweep.NVRTC_KINDS:
-            outcome = sweep.preload_everything(machine, gpu, driver, kind)
-            assert len(outcome.sources) == len(modules), (driver, kind)
+            outcome = sweep.preload(machine, gpu, driver, kind, names)
+            assert len(outcome.sources) == len(names), (driver, kind)
             # The version rules were right: nothing had to be refused.
             assert not re.search("refused|INVALID_OPTION", outcome.err), outcome.err
 
@@ -62,12 +63,13 @@ def test_every_module_has_source_and_floor_ptx(modules):
 
 
 @pytest.mark.parametrize("package", sorted(p.name for p in NVIDIA.glob("ptxas*")) or ["ptxas11"])
-@pytest.mark.parametrize("end", [min, max])
-def test_real_ptxas_accepts_our_ptx(modules, tmp_path, package, end):
+def test_real_ptxas_accepts_our_ptx(modules, tmp_path, package):
     """ptxas holds each instruction to the .version, so this checks the lowered label too."""
     ptxas = nvidia_file(package, "ptxas")
     usage = subprocess.run([ptxas, "--help"], capture_output=True, text=True, check=True).stdout
     targets = {int(sm) for sm in re.findall(r"'sm_(\d+)'", usage)}
+    # The oldest ptxas takes each image to its oldest GPU, and the others to their newest.
+    end = min if package == "ptxas11" else max
     for name, module in modules.items():
         for image in (image for image in module.images if image.kind == formats.PTX):
             (tmp_path / f"{name}.ptx").write_bytes(image.contents)

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,50 @@ RoiAlignOptions = structure(
     struct_size=c.c_size_t, spatial_scale=c.c_double, sampling_ratio=i32, convention=i32, pool=i32,
     deterministic=i32,
 )  # fmt: skip
+
+f64 = c.c_double
+# The fields after struct_size.
+OPTION_FIELDS = {
+    "box_iou": {"mode": i32, "aligned": i32, "offset": i32, "format": i32},
+    "box_iou_rotated": {"angle": i32, "mode": i32, "aligned": i32},
+    "deform_conv": {"stride": i32 * 2, "padding": i32 * 2, "dilation": i32 * 2, "allow_tf32": i32,
+                    "flat_at_edge": i32, "deterministic": i32},
+    "deform_roi_pool": {"spatial_scale": f64, "offset_scale": f64, "group_size": i32,
+                        "sampling_ratio": i32, "deterministic": i32},
+    "focal_loss": {"alpha": f64, "gamma": f64, "reduction": i32, "first_label": i32,
+                   "negative_is_background": i32, "normalized": i32},
+    "ms_deform_attn": {"deterministic": i32},
+    "multilevel_roi_align": {"spatial_scales": c.POINTER(f64), "canonical_size": f64, "roi_scale": f64,
+                             "levels": i32, "rule": i32, "canonical_level": i32, "sampling_ratio": i32,
+                             "convention": i32, "deterministic": i32},
+    "nms_rotated": {"iou_threshold": f64, "score_threshold": f64, "use_score_threshold": i32, "angle": i32},
+    "nms_match": {"iou_threshold": f64, "offset": i32},
+    "roi_align_lattice": {"spatial_scale": f64, "deterministic": i32},
+    "roi_align_rotated": {"spatial_scale": f64, "sampling_ratio": i32, "aligned": i32, "angle": i32,
+                          "deterministic": i32},
+    "roi_crop": {"deterministic": i32},
+    "roi_pool": {"spatial_scale": f64, "convention": i32, "deterministic": i32},
+    "soft_nms": {"iou_threshold": f64, "sigma": f64, "min_score": f64, "method": i32, "offset": i32,
+                 "strict": i32},
+}  # fmt: skip
+
+
+def options(kind, **values):
+    """An rtdet_KIND_options."""
+    assert set(values) <= set(OPTION_FIELDS[kind])
+    layout = structure(struct_size=c.c_size_t, **OPTION_FIELDS[kind])
+    return layout(struct_size=c.sizeof(layout), **values)
+
+
+class Result(NamedTuple):
+    """Stands for a tensor that a call is to write."""
+
+    shape: tuple
+    dtype: type
+
+
+def like(values):
+    return None if values is None else Result(values.shape, values.dtype)
 
 
 class Failure(Exception):
@@ -66,6 +111,13 @@ def _driver():
 def cuda(name, *arguments):
     result = getattr(_driver(), name)(*arguments)
     assert result == 0, f"{name} gave {result}"
+
+
+def forget_modules():
+    """The next call chooses its image anew."""
+    context = c.c_void_p()
+    cuda("cuCtxGetCurrent", c.byref(context))
+    library().rtdet_forget_context(context)
 
 
 class GpuMemory:
@@ -163,10 +215,24 @@ class Backend:
         if not self.on_gpu:
             return None
         noise = np.random.default_rng(0).integers(256, size=size.value, dtype=np.uint8)
+        noise[: size.value // 16 * 16].reshape(-1, 16)[::3] = POISON
         memory = GpuMemory(noise)
         queue = Queue(c.sizeof(Queue), None, memory.address, size)
         queue.memory = memory
         return queue
+
+    def run(self, name, tensors, settings, layouts=("contiguous",) * 2):
+        """Calls rtdet_NAME on arrays, Nones and Results, and returns the results.
+
+        `layouts` are those of the inputs and of the results.
+        """
+        arrays = [
+            self.empty(*t, layouts[1]) if isinstance(t, Result) else self.array(t, layouts[0])
+            for t in tensors
+        ]
+        queue = self.queue(f"rtdet_{name}_workspace", *arrays, settings)
+        call(f"rtdet_{name}", *arrays, settings, queue)
+        return [a.read() for a, t in zip(arrays, tensors) if isinstance(t, Result)]
 
     def nms_padded(self, boxes, scores, iou_threshold, max_output, labels=None, offset=0,
                    score_threshold=None, layout="contiguous", index_type=np.int64):  # fmt: skip

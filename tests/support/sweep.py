@@ -19,7 +19,15 @@ def drivers_for(gpu):
     return [driver for driver in DRIVERS if FIRST_DRIVER[gpu] <= driver <= last]
 
 
-def preload_everything(machine, gpu, driver, kind):
+def one_of_each_kind(modules):
+    """The choice of an image depends on a module's targets and tiers alone. Returns names."""
+    kinds = {}
+    for name, module in sorted(modules.items(), key=lambda item: len(item[1].source)):
+        kinds.setdefault(tuple((image.kind, image.sm, image.isa) for image in module.images), name)
+    return list(kinds.values())
+
+
+def preload(machine, gpu, driver, kind, names):
     """Older and newer are by a major version, within 9.0 to 14.0. The cache stays empty."""
     major = driver // 1000 * 1000
     older = max([9000] + [version for version in DRIVERS if version < major])
@@ -31,4 +39,4 @@ def preload_everything(machine, gpu, driver, kind):
         EMULATED_NVRTC={"older": older, "newer": min(major + 1000, 14000)}.get(kind, driver),
         EMULATED_NVRTC_BROKEN=1 if kind == "broken" else None,
     )
-    return machine.probe("preload")
+    return machine.probe(f"preload={','.join(names)}")

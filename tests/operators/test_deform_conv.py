@@ -1,0 +1,254 @@
+import ctypes as c
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+
+from support import c_api, formulas
+from support.c_api import Failure, Result, like, options
+from support.samples import DTYPES, LAYOUTS, WILD_NUMBERS, assert_close, f32
+
+ONE = {"stride": (1, 1), "padding": (0, 0), "dilation": (1, 1)}
+# The columns and their gradient are rounded to the tensors' type too.
+ROUNDING = {f32: 5e-6, np.float64: 1e-12, np.float16: 2e-3, bfloat16: 1.5e-2}
+
+
+class Shape(NamedTuple):
+    channels: int
+    outputs: int
+    size: tuple = (5, 6)
+    kernel: tuple = (3, 3)
+    groups: int = 1
+    offset_groups: int = 1
+    images: int = 2
+    stride: tuple = (1, 1)
+    padding: tuple = (1, 1)
+    dilation: tuple = (1, 1)
+
+    def geometry(self):
+        return {name: getattr(self, name) for name in ONE}
+
+    def draw(self, dtype=f32, seed=0):
+        """[input, offset, mask, weight, bias], and a gradient of the output."""
+        rng = np.random.default_rng(seed)
+        sides = zip(self.size, self.padding, self.dilation, self.kernel, self.stride)
+        size = [
+            (side + 2 * pad - spacing * (taps - 1) - 1) // step + 1
+            for side, pad, spacing, taps, step in sides
+        ]
+        slots = self.offset_groups * self.kernel[0] * self.kernel[1]
+        shapes = [
+            (self.images, self.channels, *self.size), (self.images, 2 * slots, *size), (self.images, slots, *size),
+            (self.outputs, self.channels // self.groups, *self.kernel), (self.outputs,),
+            (self.images, self.outputs, *size),
+        ]  # fmt: skip
+        *inputs, grad = (rng.normal(size=shape).astype(dtype) for shape in shapes)
+        # Positions are then exact in every type, and some are whole.
+        inputs[1] = (np.round(32 * inputs[1].astype(f32)) / 16).astype(dtype)
+        return inputs, grad
+
+
+def forward(backend, inputs, output, layouts=("contiguous",) * 2, **values):
+    return backend.run(
+        "deform_conv_forward",
+        [*inputs, output],
+        options("deform_conv", **{**ONE, **values}),
+        layouts,
+    )
+
+
+def backward(backend, inputs, grad, layouts=("contiguous",) * 2, wanted=range(5), **values):
+    gradients = [like(tensor) if index in wanted else None for index, tensor in enumerate(inputs)]
+    tensors = [grad, *inputs[:4], *gradients]
+    return backend.run(
+        "deform_conv_backward", tensors, options("deform_conv", **{**ONE, **values}), layouts
+    )
+
+
+def reference(shape, inputs, grad):
+    return formulas.with_gradients(
+        lambda *a: formulas.deform_conv(*a, **shape.geometry()), inputs, grad
+    )
+
+
+def check(
+    backend, shape, dtype=f32, layouts=("contiguous",) * 2, absent=(), tolerance=None, **values
+):
+    inputs, grad = shape.draw(dtype)
+    inputs = [None if index in absent else tensor for index, tensor in enumerate(inputs)]
+    values.update(shape.geometry())
+    found = forward(backend, inputs, like(grad), layouts, **values) + backward(
+        backend, inputs, grad, layouts, **values
+    )
+    assert_close(found, reference(shape, inputs, grad), tolerance or ROUNDING[dtype])
+
+
+class TestReportedCases:
+    INPUT, HALVES, TWO = f32([[[[1, 2], [3, 4]]]]), np.full((1, 2, 2, 2), 0.5, f32), f32([[[[2]]]])
+
+    @pytest.mark.parametrize("images", [1, 33, 128])
+    def test_any_batch(self, host_or_gpu, images):
+        factors = np.arange(1, images + 1, dtype=f32)[:, None, None, None]
+        inputs = [self.INPUT * factors, self.HALVES.repeat(images, 0), None, self.TWO, None]
+        (output,) = forward(host_or_gpu, inputs, like(inputs[0]))
+        np.testing.assert_allclose(output, f32([[5, 3], [3.5, 2]]) * factors, 1e-6)
+
+    def test_offset_left_on_the_host(self, gpu):
+        arrays = [
+            gpu.array(self.INPUT),
+            c_api.Backend(on_gpu=False).array(self.HALVES),
+            None,
+            gpu.array(self.TWO),
+            None,
+        ]
+        with pytest.raises(
+            Failure, match="offset is on the host, but must be with input, on GPU 0"
+        ):
+            c_api.call(
+                "rtdet_deform_conv_forward",
+                *arrays,
+                gpu.empty((1, 1, 2, 2), f32),
+                options("deform_conv", **ONE),
+                None,
+            )
+        self.test_any_batch(gpu, 1)
+
+
+SHAPES = {
+    "odd channels": Shape(3, 5),
+    "groups that cross offset groups": Shape(
+        12, 6, groups=2, offset_groups=3, kernel=(2, 1), padding=(0, 2)
+    ),
+    "depthwise, strided, dilated": Shape(
+        3, 3, (9, 11), groups=3, stride=(2, 3), dilation=(2, 1), padding=(2, 0)
+    ),
+    "input smaller than the kernel": Shape(8, 2, (1, 2), images=1),
+    "several strips and tiles": Shape(
+        8, 70, (4, 21), kernel=(1, 2), padding=(0, 0), offset_groups=2
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", SHAPES)
+def test_shapes(host_or_gpu, name, dtype):
+    turn = list(SHAPES).index(name) + DTYPES.index(dtype)
+    layouts = LAYOUTS[turn % 3], LAYOUTS[turn // 2 % 3]
+    check(
+        host_or_gpu,
+        SHAPES[name],
+        dtype,
+        layouts,
+        absent=[(), (2, 4), (4,)][turn % 3],
+        deterministic=turn % 2,
+    )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", list(SHAPES)[1::3])
+def test_without_tensor_cores(floor, name, dtype):
+    check(floor, SHAPES[name], dtype)
+
+
+WIDE = Shape(72, 260, (3, 5), kernel=(1, 1), padding=(0, 0), images=1)
+DEEP = Shape(64, 3, (12, 23), images=2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [(WIDE, np.float16), (WIDE._replace(channels=8), f32), (DEEP, np.float16), (DEEP, np.float64)],
+)
+def test_wide_tiles_and_split_products(host_or_gpu, shape, dtype):
+    check(host_or_gpu, shape, dtype)
+
+
+def test_any_thread_order(backend):
+    check(backend, Shape(16, 8, (4, 5), images=1), np.float16)
+
+
+def test_tf32(gpu):
+    check(gpu, SHAPES["odd channels"], tolerance=2e-3, allow_tf32=1)
+
+
+def test_strict_float32_is_as_accurate_as_plain_float32(gpu):
+    """Against a float32 sum of one product after another, over 2,304 terms of one sign."""
+    rng = np.random.default_rng(0)
+    features, weight = f32(rng.random((1, 2304, 2, 8))), f32(rng.random((8, 2304, 1, 1)))
+    inputs = [features, np.zeros((1, 2, 2, 8), f32), None, weight, None]
+    (output,) = forward(gpu, inputs, Result((1, 8, 2, 8), f32))
+    exact = (features.astype(np.float64) * weight).sum(1)
+    plain = (features * weight).cumsum(1, dtype=f32)[:, -1]
+    assert np.linalg.norm(output[0] - exact) <= 2 * np.linalg.norm(plain - exact)
+
+
+@pytest.mark.parametrize("index", range(5))
+def test_one_gradient_alone(host_or_gpu, index):
+    shape = Shape(4, 3, (3, 3), kernel=(2, 2))
+    inputs, grad = shape.draw()
+    found = backward(host_or_gpu, inputs, grad, wanted=[index], **shape.geometry())
+    assert_close(found, [reference(shape, inputs, grad)[1 + index]])
+
+
+@pytest.mark.parametrize(("flat_at_edge", "slope"), [(0, 7), (1, 0)])
+def test_derivative_at_minus_one(host_or_gpu, flat_at_edge, slope):
+    one = np.ones((1, 1, 1, 1), f32)
+    inputs = [7 * one, f32([-1, 0]).reshape(1, 2, 1, 1), None, one, None]
+    (gradient,) = backward(host_or_gpu, inputs, one, wanted=[1], flat_at_edge=flat_at_edge)
+    assert gradient.ravel().tolist() == [slope, 0]
+
+
+def test_wild_offsets_sample_nothing(host_or_gpu):
+    shape = Shape(4, 3)
+    inputs, grad = shape.draw()
+    wild = f32(np.random.default_rng(0).choice(WILD_NUMBERS, inputs[1].shape))
+    tame = [inputs[0], np.where(abs(wild) < 100, wild, 100), *inputs[2:]]
+    inputs[1] = wild
+    found = forward(host_or_gpu, inputs, like(grad), **shape.geometry()) + backward(
+        host_or_gpu, inputs, grad, **shape.geometry()
+    )
+    assert_close(found, reference(shape, tame, grad))
+
+
+@pytest.mark.parametrize(
+    "shape", [Shape(2, 3, images=0), Shape(0, 3), Shape(2, 0), Shape(2, 3, (0, 4), padding=(2, 1))]
+)
+def test_empty_tensors(host_or_gpu, shape):
+    inputs, grad = shape.draw()
+    (output,) = forward(host_or_gpu, inputs, like(grad), **shape.geometry())
+    *gradients, by_bias = backward(host_or_gpu, inputs, grad, **shape.geometry())
+    assert (output == inputs[4][:, None, None]).all()
+    assert not any(gradient.any() for gradient in gradients)
+    assert_close([by_bias], [grad.sum((0, 2, 3))])
+
+
+def test_gradients_repeat_in_any_thread_order(gpu, monkeypatch):
+    shape = Shape(2, 2, (3, 3))
+    gradients = set()
+    for order in ("forward", "reverse", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        found = backward(gpu, *shape.draw(), deterministic=1, **shape.geometry())
+        gradients.add(b"".join(gradient.tobytes() for gradient in found))
+    assert len(gradients) == 1
+
+
+def test_forward_has_no_column_buffer():
+    def described(*shape):
+        return c_api.Tensor(None, 0, 0, 4, 2, 16, 1, (c.c_int64 * 4)(*shape))
+
+    features, size = described(2, 256, 100, 168), c.c_size_t()
+    tensors = [
+        features,
+        described(2, 18, 100, 168),
+        None,
+        described(256, 256, 3, 3),
+        None,
+        features,
+    ]
+    c_api.call(
+        "rtdet_deform_conv_forward_workspace",
+        *tensors,
+        options("deform_conv", **{**ONE, "padding": (1, 1)}),
+        size,
+    )
+    assert size.value < 1.5 * 2 * (2 * 256 * 100 * 168)
