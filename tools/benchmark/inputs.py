@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
 
 HEIGHT, WIDTH = 800, 1344
 OBJECTS = 30
-SMALLEST_SIDE = 16
+LEVELS = ((100, 168), (50, 84), (25, 42), (13, 21))
 
 
 def _generator(seed: int) -> torch.Generator:
     return torch.Generator().manual_seed(seed)
 
 
-def _anywhere(count: int, largest: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+def _anywhere(
+    count: int, smallest: float, largest: float, generator: torch.Generator
+) -> tuple[Tensor, Tensor]:
     """Centres and sizes. The side, and the aspect from 1/3 to 3, are uniform in their logarithm."""
     x, y, side_draw, aspect_draw = torch.rand(count, 4, generator=generator).unbind(1)
-    side = SMALLEST_SIDE * (largest / SMALLEST_SIDE) ** side_draw
+    side = smallest * (largest / smallest) ** side_draw
     stretch = torch.sqrt(3.0 ** (2 * aspect_draw - 1))
     return torch.stack([x * WIDTH, y * HEIGHT], 1), torch.stack([side * stretch, side / stretch], 1)
 
 
-def proposals(count: int, largest: float = 600, seed: int = 0) -> Tensor:
+def proposals(count: int, largest: float = 600, seed: int = 0, smallest: float = 16) -> Tensor:
     """Corners, shuffled. Half of the boxes crowd around a few objects, and half lie anywhere."""
     generator, crowded = _generator(seed), count // 2
-    object_centres, object_sizes = _anywhere(OBJECTS, largest, generator)
+    object_centres, object_sizes = _anywhere(OBJECTS, smallest, largest, generator)
     owner = torch.randint(OBJECTS, (crowded,), generator=generator)
     shift, log_growth = (0.12 * torch.randn(crowded, 4, generator=generator)).chunk(2, 1)
-    lone_centres, lone_sizes = _anywhere(count - crowded, largest, generator)
+    lone_centres, lone_sizes = _anywhere(count - crowded, smallest, largest, generator)
 
     centres = torch.cat([object_centres[owner] + shift * object_sizes[owner], lone_centres])
     halves = torch.cat([object_sizes[owner] * log_growth.exp(), lone_sizes]) / 2
@@ -36,6 +40,13 @@ def proposals(count: int, largest: float = 600, seed: int = 0) -> Tensor:
     corners[:, 0::2].clamp_(0, WIDTH)
     corners[:, 1::2].clamp_(0, HEIGHT)
     return corners[torch.randperm(count, generator=generator)]
+
+
+def rotated_boxes(count: int, seed: int = 0) -> Tensor:
+    """As in aerial images, with angles in radians."""
+    start, end = proposals(count, 200, seed, smallest=12).chunk(2, 1)
+    angle = math.pi * (torch.rand(count, 1, generator=_generator(seed + 3)) - 0.5)
+    return torch.cat([(start + end) / 2, (end - start).clamp(min=1), angle], 1)
 
 
 def distinct_scores(count: int) -> Tensor:
@@ -56,6 +67,50 @@ def rois(images: int, per_image: int, largest: float) -> Tensor:
 
 def feature_map(images: int, channels: int, stride: int) -> Tensor:
     return torch.randn(images, channels, HEIGHT // stride, WIDTH // stride, generator=_generator(4))
+
+
+def grids(regions: Tensor, size: int) -> Tensor:
+    """For RoI crop: points (y, x) from each region's start to its end."""
+    steps = torch.linspace(0, 1, size, device=regions.device)
+    ys, xs = (
+        2 * torch.lerp(regions[:, start, None], regions[:, start + 2, None], steps) / side - 1
+        for start, side in ((2, HEIGHT), (1, WIDTH))
+    )
+    return torch.stack([ys[:, :, None].expand(-1, -1, size), xs[:, None].expand(-1, size, -1)], 3)
+
+
+def anchor_logits(anchors: int = 403_200, kinds: int = 80) -> tuple[Tensor, Tensor]:
+    """RetinaNet's logits for two images, and labels. One anchor in a thousand is an object."""
+    generator = _generator(5)
+    logits = 1.5 * torch.randn(anchors, kinds, generator=generator) - 4.6
+    is_background = torch.rand(anchors, generator=generator) >= 0.001
+    return logits, classes(anchors, kinds).masked_fill(is_background, kinds)
+
+
+def convolution(channels: int, stride: int) -> list[Tensor]:
+    """Features, offsets, mask and weight of a 3 x 3 convolution that keeps the map's size."""
+    generator, features = _generator(6), feature_map(2, channels, stride)
+    size = features.shape[2:]
+    offset = torch.randn((2, 18, *size), generator=generator) * 2
+    mask = torch.rand((2, 9, *size), generator=generator)
+    weight = torch.randn(channels, channels, 3, 3, generator=generator)
+    return [features, offset, mask, weight / (3 * channels**0.5)]
+
+
+def attention(queries: int | None) -> list[Tensor]:
+    """The arguments of Deformable DETR's attention: in its decoder, or with None in its encoder."""
+    generator, shapes = _generator(7), torch.tensor(LEVELS)
+    areas, width_and_height = shapes.prod(1), shapes.flip(1)
+    if queries is None:
+        pixels = [torch.ones(level).nonzero().flip(1) for level in LEVELS]
+        homes = torch.cat([(xy + 0.5) / size for xy, size in zip(pixels, width_and_height)])
+    else:
+        homes = torch.rand(queries, 2, generator=generator)
+    points = (2, len(homes), 8, len(LEVELS), 4)
+    steps = 2.5 * torch.randn((*points, 2), generator=generator) / width_and_height[:, None]
+    weights = torch.randn((*points[:3], 16), generator=generator).softmax(3).view(points)
+    value = torch.randn((2, int(areas.sum()), 8, 32), generator=generator)
+    return [value, shapes, areas.cumsum(0) - areas, homes.view(-1, 1, 1, 1, 2) + steps, weights]
 
 
 def chain(count: int) -> Tensor:

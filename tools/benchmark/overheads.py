@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Callable, Iterator
 
 import inputs
@@ -18,27 +20,33 @@ import torchvision
 import rtdet.torch
 
 IMPORT = "import time; t = time.perf_counter(); import rtdet; print(time.perf_counter() - t)"
-# The context is live before the clock starts.
-FIRST_CALLS = """
-import time, torch, rtdet.torch
-x = torch.ones(1, 16, 8, 8, device="cuda")
-rois, g = x.new_ones(2, 5), x.new_ones(2, 16, 7, 7)
-boxes, scores, ops = rois[:, 1:], rois[:, 0], torch.ops.rtdet
-for call in (
-    lambda: ops.nms_padded(boxes, scores, None, 2, 0.5, 0, None),
-    lambda: ops.roi_align(x, rois, 7, 7, 1.0, 0, 1),
-    lambda: ops.roi_align_backward(g, rois, None, x.shape, False, 1.0, 0, 1),
-):
-    torch.cuda.synchronize()
+# The context is live before the clock starts. Each float32 module in turn is loaded as a call would.
+FIRST_USES = """
+import sys, time, torch, rtdet
+torch.ones(1, device="cuda")
+for module in sys.argv[1:]:
     start = time.perf_counter()
-    call()
+    rtdet.preload(module)
     print(time.perf_counter() - start)
 """
 
 
-def _milliseconds(code: str, **variables: str) -> list[float]:
+def _float32_modules(cache: str) -> list[str]:
+    command = [
+        str(Path(rtdet.__file__).with_name("rtdet-cache")),
+        "warm",
+        "--check",
+        "--json",
+        "--cache-dir",
+        cache,
+    ]
+    report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    return sorted({m["module"] for m in report["modules"] if m["module"].endswith("_f32")})
+
+
+def _milliseconds(code: str, *arguments: str, **variables: str) -> list[float]:
     environment = {**os.environ, "CUDA_CACHE_DISABLE": "1", **variables}
-    output = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    output = subprocess.check_output([sys.executable, "-c", code, *arguments], env=environment)
     return [1e3 * float(word) for word in output.split()]
 
 
@@ -58,10 +66,15 @@ def measurements() -> Iterator[tuple[str, float, float, str]]:
     """Name, value, limit and unit."""
     yield "`import rtdet`", statistics.median(_milliseconds(IMPORT)[0] for _ in range(5)), 30, "ms"
     with tempfile.TemporaryDirectory() as cache:
-        for source, limit in (("cubin", 5), ("nvrtc", 1000), ("ptx", 1000), ("cache", 5)):
-            times = _milliseconds(FIRST_CALLS, RTDET_IMAGES=source, RTDET_CACHE_DIR=cache)
-            for name, value in zip(("NMS", "RoIAlign forward", "RoIAlign backward"), times):
-                yield f"First call from `{source}`: {name}", value, limit, "ms"
+        modules = _float32_modules(cache)
+        for source in ("cubin", "nvrtc", "ptx", "cache"):
+            times = _milliseconds(FIRST_USES, *modules, RTDET_IMAGES=source, RTDET_CACHE_DIR=cache)
+            for is_convolution, limit in ((False, 1000), (True, 3000)):
+                value, name = max(
+                    pair for pair in zip(times, modules) if ("conv" in pair[1]) == is_convolution
+                )
+                allowed = limit if source in ("nvrtc", "ptx") else 5
+                yield f"Slowest first use from `{source}`: {name}", value, allowed, "ms"
 
     features, rois = inputs.feature_map(1, 16, 32).cuda(), inputs.rois(1, 4, 112).cuda()
     trained, boxes, scores = (
@@ -72,6 +85,12 @@ def measurements() -> Iterator[tuple[str, float, float, str]]:
     for name, function, arguments in (
         ("`roi_align`", "roi_align", (features, rois, 7, 1 / 32)),
         ("`roi_align`, recording a gradient", "roi_align", (trained, rois, 7, 1 / 32)),
+        ("`roi_pool`", "roi_pool", (features, rois, 7, 1 / 32)),
+        (
+            "`deform_conv2d`",
+            "deform_conv2d",
+            (features, features.new_zeros(1, 2, 25, 42), features.new_ones(4, 16, 1, 1)),
+        ),
         ("`nms`, with its wait", "nms", (boxes, scores, 0.5)),
     ):
         ours, theirs = (

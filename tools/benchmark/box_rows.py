@@ -1,0 +1,87 @@
+"""NMS and IoU."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import inputs
+import torch
+from row import OPS, Call, Row
+from torch import Tensor
+
+
+def _nms(
+    count: int, threshold: float, kinds: int = 0, worst_case: Callable[[int], Tensor] | None = None
+) -> Callable[[str, str], Call]:
+    def prepare(library: str, device: str) -> Call:
+        ops = OPS[library]
+        boxes = (worst_case or inputs.proposals)(count).to(device)
+        falling = torch.arange(count, 0.0, -1)
+        scores = (falling if worst_case else inputs.distinct_scores(count)).to(device)
+        if not kinds:
+            return lambda: ops.nms(boxes, scores, threshold)
+        labels = inputs.classes(count, kinds).to(device)
+        return lambda: ops.batched_nms(boxes, scores, labels, threshold)
+
+    return prepare
+
+
+def _iou(n: int, m: int) -> Callable[[str, str], Call]:
+    def prepare(library: str, device: str) -> Call:
+        first, second = inputs.proposals(n).to(device), inputs.proposals(m, seed=1).to(device)
+        return lambda: OPS[library].box_iou(first, second)
+
+    return prepare
+
+
+def _rotated_iou(library: str, device: str) -> Call:
+    first, second = (
+        inputs.rotated_boxes(100).to(device),
+        inputs.rotated_boxes(200_000, 1).to(device),
+    )
+    return lambda: OPS[library].box_iou_rotated(first, second, angle="radians_cw")
+
+
+def _rotated_nms(count: int) -> Callable[[str, str], Call]:
+    def prepare(library: str, device: str) -> Call:
+        boxes, scores = (
+            inputs.rotated_boxes(count).to(device),
+            inputs.distinct_scores(count).to(device),
+        )
+        return lambda: OPS[library].nms_rotated(boxes, scores, 0.1, angle="radians_cw")
+
+    return prepare
+
+
+ROWS = [
+    Row("NMS 1,000", _nms(1_000, 0.7), 5, 12, ("mmcv", 401), on_host_too=True),
+    Row("NMS 6,000", _nms(6_000, 0.7), 10, 30, ("mmcv", 1624), on_host_too=True),
+    Row("NMS 12,000", _nms(12_000, 0.7), 10, 30, ("mmcv", 2847)),
+    Row("NMS 30,000", _nms(30_000, 0.7), 7, 30, ("mmcv", 7251)),
+    Row("NMS 100,000", _nms(100_000, 0.7), 40, 200),
+    Row("NMS 5,000 in 80 classes", _nms(5_000, 0.5, 80), 25, 60, on_host_too=True),
+    Row("NMS 10,000 in 5 classes", _nms(10_000, 0.5, 5), 20, 50),
+    Row("NMS chain of 30,000", _nms(30_000, 0.5, worst_case=inputs.chain)),
+    Row("NMS 100,000 identical", _nms(100_000, 0.5, worst_case=inputs.identical)),
+    Row(
+        "NMS 400,000 disjoint",
+        _nms(400_000, 0.5, worst_case=inputs.disjoint),
+        fixed_peer=("limit", 1e6),
+        runs_in_torchvision=False,
+    ),
+    Row("NMS 100", _nms(100, 0.7)),
+    Row("Box IoU 100 x 268,569", _iou(100, 268_569), 2.2, 3, ("mmcv", 118), on_host_too=True),
+    Row("Box IoU 268,569 x 20", _iou(268_569, 20)),
+    Row(
+        "Rotated IoU 100 x 200,000", _rotated_iou, 15, 50, ("mmcv", 2970), runs_in_torchvision=False
+    ),
+    Row("Rotated NMS 2,000", _rotated_nms(2_000), 5, 15, ("mmcv", 728), runs_in_torchvision=False),
+    Row(
+        "Rotated NMS 10,000",
+        _rotated_nms(10_000),
+        25,
+        80,
+        ("mmcv", 14385),
+        runs_in_torchvision=False,
+    ),
+]

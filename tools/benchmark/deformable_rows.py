@@ -1,0 +1,131 @@
+"""Deformable convolution and attention."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable, Iterator
+
+import inputs
+import torch
+from row import OPS, Case, Row, both_ways
+from torch import Tensor
+
+
+def _triton(operator: str) -> Callable[..., Tensor]:
+    from deformops import registry
+
+    return functools.partial(getattr(registry, operator), backend=registry.Backend.TRITON)
+
+
+def _convolution(
+    channels: int, stride: int, dtype: torch.dtype, groups: int = 1
+) -> Callable[[str, str], Case]:
+    def case(library: str, device: str) -> Case:
+        features, offset, mask, weight = (
+            t.to(device, dtype) for t in inputs.convolution(channels, stride)
+        )
+        weight = weight[:, : channels // groups].contiguous()
+        if library == "deformops":
+            # It takes channels-last tensors only, and gets them for free.
+            features, offset, mask = (
+                t.permute(0, 2, 3, 1).contiguous() for t in (features, offset, mask)
+            )
+            offset, mask = offset.unflatten(3, (1, 9, 2)), mask.unflatten(3, (1, 9))
+        function = _triton("conv") if library == "deformops" else OPS[library].deform_conv2d
+        return Case(
+            lambda: function(features, offset, weight, padding=(1, 1), mask=mask),
+            [features, offset, mask, weight],
+        )
+
+    return case
+
+
+def _convolution_rows(
+    name: str,
+    case: Callable[[str, str], Case],
+    must: tuple[float, float],
+    goal: tuple[float, float],
+    fixed_peers: Any,
+    **traits: bool,
+) -> Iterator[Row]:
+    return both_ways(
+        f"Deformable convolution {name}",
+        case,
+        must,
+        goal,
+        fixed_peers,
+        may_vary=True,
+        runs_in_deformops=True,
+        **traits,
+    )
+
+
+def _attention_rows(
+    name: str,
+    queries: int | None,
+    dtype: torch.dtype,
+    must: tuple[float, float],
+    goal: tuple[float, float],
+    mmcv: tuple[float, float],
+) -> Iterator[Row]:
+    def case(library: str, device: str) -> Case:
+        value, shapes, starts, locations, weights = (
+            t.to(device) for t in inputs.attention(queries)
+        )
+        value = value.to(dtype)
+        if library == "deformops":
+            weights = weights.to(dtype)
+        function = _triton("msda") if library == "deformops" else OPS[library].ms_deform_attn
+        return Case(
+            lambda: function(value, shapes, starts, locations, weights), [value, locations, weights]
+        )
+
+    peers = (("mmcv", mmcv[0]), ("mmcv", mmcv[1]))
+    title = f"Deformable attention {name}"
+    return both_ways(
+        title,
+        case,
+        must,
+        goal,
+        peers,
+        may_vary=True,
+        runs_in_torchvision=False,
+        runs_in_deformops=True,
+    )
+
+
+_HALF, _SINGLE = _convolution(256, 8, torch.float16), _convolution(256, 8, torch.float32)
+
+ROWS = [
+    *_convolution_rows("float16", _HALF, (2.5, 6), (5, 15), (("mmcv", 552), None)),
+    *_convolution_rows("float32", _SINGLE, (1, 2.5), (2, 6), (("mmcv", 1204), None)),
+    *_convolution_rows(
+        "TF32",
+        _SINGLE,
+        (2.5, 4),
+        (5, 10),
+        (("strict mmcv", 1204), ("strict torchvision", 7078)),
+        allows_tf32=True,
+    ),
+    *_convolution_rows(
+        "512 at stride 32, float16",
+        _convolution(512, 32, torch.float16),
+        (1.5, 4),
+        (3, 8),
+        (("mmcv", 139), None),
+    ),
+    *both_ways(
+        "Deformable convolution 128 at stride 16",
+        _convolution(128, 16, torch.float32),
+        on_host_too=True,
+    ),
+    *both_ways(
+        "Deformable convolution 512 at stride 32",
+        _convolution(512, 32, torch.float32),
+        on_host_too=True,
+    ),
+    *both_ways("Deformable convolution in 64 groups", _convolution(512, 16, torch.float32, 64)),
+    *_attention_rows("float32", None, torch.float32, (3.3, 1.6), (5, 4), (660, 2360)),
+    *_attention_rows("float16", None, torch.float16, (5.5, 4.5), (10, 12), (936, 6691)),
+    *_attention_rows("900 queries", 900, torch.float32, (1.3, 1.2), (2, 2.5), (45, 135)),
+]

@@ -1,0 +1,39 @@
+"""The sigmoid focal loss. torchvision takes dense targets, and rtdet the labels behind them."""
+
+from __future__ import annotations
+
+import functools
+
+import inputs
+import torch
+from row import OPS, Call, Case, Row, both_ways
+from torch.nn import functional
+
+
+def _loss(library: str, device: str, reduction: str) -> Case:
+    logits, targets = (tensor.to(device) for tensor in inputs.anchor_logits())
+    function = OPS[library].sigmoid_focal_loss
+    if library == "torchvision":
+        classes = logits.shape[1]
+        targets = functional.one_hot(targets, classes + 1)[:, :classes].float()
+        if reduction == "sum" and device == "cuda":
+            function = torch.compile(function)
+    return Case(lambda: function(logits, targets, reduction=reduction), [logits])
+
+
+def _summed(library: str, device: str) -> Call:
+    case = _loss(library, device, "sum")
+    logits = case.leaves[0].requires_grad_()
+    return lambda: torch.autograd.grad(case.forward(), logits)[0]
+
+
+ROWS = [
+    Row("Focal loss, summed, both ways; the peer compiled", _summed, 1.4, 1.8, on_host_too=True),
+    *both_ways(
+        "Focal loss, unreduced",
+        functools.partial(_loss, reduction="none"),
+        (3.3, 2.2),
+        (4, 2.6),
+        (("mmcv", 372), ("mmcv", 350)),
+    ),
+]
