@@ -36,7 +36,8 @@ int box_pairs_expect(rt_check *check, box_pairs *p, rt_direction way, int column
 int64_t box_pairs_tile(box_pairs *p, int rows, int columns, int spare_columns)
 {
     const int row_tiles = (int)rt_ceil_div(p->counts[0], rows);
-    const int column_tiles = p->is_aligned ? 1 : (int)rt_ceil_div(p->counts[1] + spare_columns, columns);
+    const int column_tiles =
+        p->is_aligned ? 1 : (int)rt_ceil_div(p->counts[1] + spare_columns, columns);
     p->row_tiles = rt_make_radix(row_tiles);
     p->column_tiles = rt_make_radix(column_tiles);
     return (int64_t)p->images * row_tiles * column_tiles;

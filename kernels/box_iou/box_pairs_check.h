@@ -11,7 +11,8 @@ int box_pairs_expect(rt_check *check, box_pairs *p, rt_direction way, int column
                      const rtdet_tensor *boxes1, const rtdet_tensor *boxes2,
                      const rtdet_tensor *iou);
 
-/* Cuts each image's pairs into tiles, and returns how many there are in all. They cover some spare columns. */
+/* Cuts each image's pairs into tiles, and returns how many there are in all. They cover some spare
+ * columns. */
 int64_t box_pairs_tile(box_pairs *p, int rows, int columns, int spare_columns);
 
 #endif

@@ -16,7 +16,8 @@ RT_FN rt_box rt_load_box(const rt_view *boxes, rt_i64 image, int index)
     struct alignas(16) aligned_box {
         rt_box box;
     };
-    const rt_real *first = (const rt_real *)boxes->data + (image * boxes->stride[0] + index * boxes->stride[1]);
+    const rt_real *first =
+        (const rt_real *)boxes->data + (image * boxes->stride[0] + index * boxes->stride[1]);
     if (boxes->type == RT_TYPE && boxes->stride[2] == 1 && (rt_u64)first % 16 == 0) {
         const aligned_box whole = *(const aligned_box *)first;
         return whole.box;

@@ -50,8 +50,11 @@ struct corners {
 RT_FN corners load_corners(const conv_params &p, int place, int vector)
 {
     const rt_vector *first = (const rt_vector *)p.input.packed + vector;
-    const int below = place + p.input.columns.value, pixel_bytes = input_vectors(p) * (int)sizeof(rt_vector);
-    const auto at = [&](int pixel) { return *(const rt_vector *)((const char *)first + (rt_i64)pixel * pixel_bytes); };
+    const int below = place + p.input.columns.value,
+              pixel_bytes = input_vectors(p) * (int)sizeof(rt_vector);
+    const auto at = [&](int pixel) {
+        return *(const rt_vector *)((const char *)first + (rt_i64)pixel * pixel_bytes);
+    };
     return {{at(place), at(place + 1), at(below), at(below + 1)}};
 }
 
