@@ -14,6 +14,9 @@ typedef struct rtdet_nms_options {
     double score_threshold;      /* only boxes that score above this take part... */
     int32_t use_score_threshold; /* ...if this is not 0 */
     int32_t offset;              /* added to widths and heights: 0, or 1 for inclusive pixels */
+    /* Not 0: test intersection > iou_threshold * union, as mmcv does on a GPU. That rounds
+     * differently from the quotient. */
+    int32_t cross_multiply;
 } rtdet_nms_options;
 
 /* Greedy NMS: visits boxes by falling score, and keeps each that no kept box suppresses.

@@ -8,11 +8,12 @@ static const nms_kind upright = {{"nms_f32", "nms_f64"}, {nms_cpu_f32, nms_cpu_f
 static nms_params expect_boxes_and_options(rt_check *check, const rtdet_tensor *boxes,
                                            const rtdet_nms_options *theirs)
 {
-    rtdet_nms_options options;
+    rtdet_nms_options options = {0};
     rt_expect_options(check, theirs, &options, sizeof options,
                       RT_END_OF(rtdet_nms_options, offset));
     nms_params p = nms_expect_boxes(check, boxes, 4, options.iou_threshold, options.offset);
     nms_expect_score_threshold(check, &p, options.use_score_threshold, options.score_threshold);
+    p.cross_multiply = options.cross_multiply != 0;
     return p;
 }
 

@@ -26,9 +26,9 @@ static int best_first(const void *a, const void *b)
 
 static int is_suppressed(const nms_params *p, survivor next, const survivor *kept, int count)
 {
-    const rt_real offset = (rt_real)p->offset, threshold = (rt_real)p->iou_threshold;
+    const nms_rule rule = nms_rule_of(p);
     for (int i = 0; i < count; i++)
-        if (kept[i].label == next.label && nms_overlaps(kept[i].box, next.box, offset, threshold))
+        if (kept[i].label == next.label && nms_overlaps(kept[i].box, next.box, rule))
             return 1;
     return 0;
 }

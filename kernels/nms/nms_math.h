@@ -11,6 +11,18 @@
 /* The key of a box that scores too low to take part. Every other key is above it. */
 #define NMS_DROPPED 0ull
 
+/* When two boxes overlap too much. */
+typedef struct nms_rule {
+    rt_real offset, threshold;
+    int cross_multiply;
+} nms_rule;
+
+RT_FN nms_rule nms_rule_of(const nms_params *p)
+{
+    const nms_rule rule = {(rt_real)p->offset, (rt_real)p->iou_threshold, p->cross_multiply};
+    return rule;
+}
+
 RT_FN rt_i64 nms_load_label(const nms_params *p, int image, int index)
 {
     if (!p->labels.data)

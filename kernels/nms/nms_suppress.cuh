@@ -97,8 +97,14 @@ RT_FN void add_threat(const image_workspace &space, contender &me, int rank)
 }
 
 struct overlap_test {
-    rt_real offset, threshold, reach;
+    nms_rule rule;
+    rt_real reach;
 };
+
+RT_FN box_core core_under(const overlap_test &test, nms_shape box)
+{
+    return core_of(box, test.rule.offset, test.rule.threshold, test.reach);
+}
 
 // A warp's copy of the group that it is comparing with. The live boxes come first.
 struct rival_group {
@@ -115,8 +121,7 @@ RT_FN int stage(rival_group &rivals, const overlap_test &test, ranked_box rival,
     const int slot =
         is_live ? __popc(live & rt_lanes_below()) : RT_WARP - 1 - __popc(~live & rt_lanes_below());
     __syncwarp();
-    rivals.cores[slot] = is_live ? core_of(rival.box, test.offset, test.threshold, test.reach)
-                                 : core_that_touches_none();
+    rivals.cores[slot] = is_live ? core_under(test, rival.box) : core_that_touches_none();
     rivals.boxes[slot] = {rival.box};
     rivals.labels[slot] = rival.label;
     rivals.lanes[slot] = (unsigned char)rt_lane();
@@ -143,7 +148,7 @@ RT_FN rt_u32 find_overlaps(const rival_group &rivals, int live, const overlap_te
     for (near = me.is_dead ? 0 : near; near; near &= near - 1) {
         const int slot = rt_lowest_bit(near);
         if (rivals.labels[slot] == me.own.label &&
-            nms_overlaps(rivals.boxes[slot].box, me.own.box, test.offset, test.threshold))
+            nms_overlaps(rivals.boxes[slot].box, me.own.box, test.rule))
             overlaps |= 1u << rivals.lanes[slot];
     }
     return overlaps;
@@ -281,14 +286,14 @@ RT_KERNEL(suppress, NMS_SUPPRESS_THREADS, 2, const nms_params p)
     const bool takes_part = rank < p.boxes_per_image && !is_too_late;
     const int index = takes_part ? space.order[rank] : -1;
 
-    const rt_real threshold = (rt_real)p.iou_threshold;
-    const overlap_test test = {(rt_real)p.offset, threshold, core_reach(threshold)};
+    const nms_rule rule = nms_rule_of(&p);
+    const overlap_test test = {rule, core_reach(rule.threshold)};
     contender me = {takes_part ? load_ranked(p, space, rank) : ranked_box{},
                     {},
                     index < 0,
                     &threats[0][threadIdx.x],
                     0};
-    me.core = core_of(me.own.box, test.offset, test.threshold, test.reach);
+    me.core = core_under(test, me.own.box);
 
     // The last warp has the fewest earlier groups to scan.
     if (rt_warp() == WARPS - 1) {

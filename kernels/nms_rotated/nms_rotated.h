@@ -12,10 +12,9 @@ RT_FN nms_shape nms_load_shape(const nms_params *p, int image, int index)
     return rt_load_rotated_box(&p->boxes, image, index, p->quarter_turn);
 }
 
-RT_FN int nms_overlaps(nms_shape a, nms_shape b, rt_real offset, rt_real threshold)
+RT_FN int nms_overlaps(nms_shape a, nms_shape b, nms_rule rule)
 {
-    (void)offset;
-    return rt_rotated_iou(a, b, 0) > threshold;
+    return rt_rotated_iou(a, b, 0) > rule.threshold;
 }
 
 #endif

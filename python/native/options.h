@@ -21,7 +21,8 @@ READER(deform_roi_pool, "ddiip", &o->spatial_scale, &o->offset_scale, &o->group_
 READER(focal_loss, "ddiipp", &o->alpha, &o->gamma, &o->reduction, &o->first_label,
        &o->negative_is_background, &o->normalized)
 READER(ms_deform_attn, "p", &o->deterministic)
-READER(nms, "ddpi", &o->iou_threshold, &o->score_threshold, &o->use_score_threshold, &o->offset)
+READER(nms, "ddpi|p", &o->iou_threshold, &o->score_threshold, &o->use_score_threshold, &o->offset,
+       &o->cross_multiply)
 READER(nms_match, "di", &o->iou_threshold, &o->offset)
 READER(nms_rotated, "ddpi", &o->iou_threshold, &o->score_threshold, &o->use_score_threshold,
        &o->angle)

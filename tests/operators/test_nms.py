@@ -1,8 +1,10 @@
+import ctypes
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from support import reference
+from support import c_api, reference
 
 f32 = np.float32
 NAN, INF = float("nan"), float("inf")
@@ -44,6 +46,25 @@ REPORTED = {
 def test_reported_case(backend, case):
     boxes, scores, threshold, kept = REPORTED[case]
     assert backend.nms(f32(boxes), f32(scores), threshold) == kept
+
+
+def test_cross_multiplying_rounds_as_a_product(host_or_gpu):
+    options = c_api.NmsOptions(ctypes.sizeof(c_api.NmsOptions), cross_multiply=1)
+
+    def count_kept(*boxes):
+        inputs = [host_or_gpu.array(f32(values)) for values in (boxes, [2, 1])]
+        keep, count = host_or_gpu.empty((2,), np.int64), host_or_gpu.empty((), np.int64)
+        queue = host_or_gpu.queue("rtdet_nms_workspace", inputs[0], options)
+        c_api.call("rtdet_nms", *inputs, None, keep, count, options, queue)
+        return int(count.read())
+
+    counts = []
+    for shared in f32(range(1, 41)):
+        options.iou_threshold = shared / f32(41)
+        counts.append(count_kept([0, 0, 41, 1], [0, 0, shared, 1]))
+        assert counts[-1] == 2 - (shared > f32(options.iou_threshold) * f32(41))
+    assert set(counts) == {1, 2}  # The quotient keeps both every time.
+    assert count_kept([0, 0, 1, 1], [9, 0, 0, 9]) == 2  # a negative union
 
 
 def test_areas_beyond_float16(backend):

@@ -26,7 +26,7 @@ Tensor = structure(
 Queue = structure(struct_size=c.c_size_t, stream=c.c_void_p, workspace=c.c_void_p, size=c.c_size_t)
 NmsOptions = structure(
     struct_size=c.c_size_t, iou_threshold=c.c_double, score_threshold=c.c_double,
-    use_score_threshold=i32, offset=i32,
+    use_score_threshold=i32, offset=i32, cross_multiply=i32,
 )  # fmt: skip
 RoiAlignOptions = structure(
     struct_size=c.c_size_t, spatial_scale=c.c_double, sampling_ratio=i32, convention=i32, pool=i32,
