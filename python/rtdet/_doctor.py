@@ -27,8 +27,10 @@ def _package_folder(name: str) -> Path | None:
     )
 
 
-def _torch_libraries(folder: Path) -> list[Path]:
+def _torch_libraries(folder: Path | None) -> list[Path]:
     """Those with torch's kernels; for a build without CUDA, one that shows as much."""
+    if folder is None:
+        return []
     for pattern in ("*torch_cuda*", "*caffe2_gpu*", "libtorch.so", "torch.dll"):
         found = [p for p in (folder / "lib").glob(pattern) if p.suffix in _LIBRARY_SUFFIXES]
         if found:
@@ -65,45 +67,66 @@ def _unserved(files: list[Any]) -> list[tuple[str, Any]]:
     return [(file["path"], gpu) for file in files for gpu in file["gpus"] if not gpu["served"]]
 
 
+def _torch_step(files: list[Any]) -> str | None:
+    """What to do if torch's own libraries cannot run on some GPU."""
+    if files and not any(file["parts"] for file in files):
+        return "Install a CUDA build of torch. This one has no GPU kernels, and rtdet cannot cure that."
+    for path, gpu in _unserved(files):
+        step = (
+            _driver_step(path, gpu) or f"Install a build of torch that supports sm_{gpu['arch']}."
+        )
+        return (
+            f"{step} torch itself has no kernels that run on this GPU, and rtdet cannot cure that."
+        )
+    return None
+
+
+def _driver_step(path: str, gpu: Any) -> str | None:
+    version = gpu["driver_needed"]
+    return f"Upgrade to a driver for CUDA {version}, which {path} needs." if version else None
+
+
 def _next_step(report: Any, torch_paths: list[str]) -> tuple[str, bool]:
     """The one thing to do, and whether all is well."""
     if not report["gpus"]:
         problem = report.get("error") or report["driver"]["error"]
         return f"Get the GPU working first: {problem}", False
-    torch_files = [file for file in report["files"] if file["path"] in torch_paths]
-    if torch_files and not any(file["parts"] for file in torch_files):
-        return (
-            "Install a CUDA build of torch. This one has no GPU kernels, and rtdet cannot cure that.",
-            False,
-        )
-    unserved_by_torch = _unserved(torch_files)
-    for path, gpu in unserved_by_torch or _unserved(report["files"]):
-        arch = gpu["arch"]
-        if gpu["driver_needed"]:
-            step = f"Upgrade to a driver for CUDA {gpu['driver_needed']}, which {path} needs."
-        elif unserved_by_torch:
-            step = f"Install a build of torch that supports sm_{arch}."
-        else:
-            step = (
-                f"{path} has no kernels for sm_{arch}. Call rtdet.torch in its place where rtdet "
-                f"has the operator, or rebuild it with TORCH_CUDA_ARCH_LIST={arch // 10}.{arch % 10}."
-            )
-        if unserved_by_torch:
-            step += " torch itself has no kernels that run on this GPU, and rtdet cannot cure that."
+    step = _torch_step([file for file in report["files"] if file["path"] in torch_paths])
+    if step:
         return step, False
+    for path, gpu in _unserved(report["files"]):
+        arch = gpu["arch"]
+        return _driver_step(path, gpu) or (
+            f"{path} has no kernels for sm_{arch}. Start your program with `python -m rtdet run` "
+            "if rtdet stands in for that code base, or rebuild it with "
+            f"TORCH_CUDA_ARCH_LIST={arch // 10}.{arch % 10}."
+        ), False
     problems = [gpu["error"] for gpu in report["gpus"] if gpu["error"]] + [report.get("error")]
     if problems[0]:
         return problems[0].splitlines()[-1], False
     return "Nothing: all that was found has kernels for every GPU.", True
 
 
-def run(arch: str | None, files: list[str], as_json: bool) -> int:
-    torch_folder = _package_folder("torch")
-    torch_paths = [str(path) for path in _torch_libraries(torch_folder)] if torch_folder else []
-    paths = [*torch_paths, *map(str, _extensions(torch_folder)), *files]
+def _examine(paths: list[str], arch: str | None = None) -> subprocess.CompletedProcess[bytes]:
     options = [] if arch is None else [f"--arch={arch}"]
     command = [PROGRAM, "doctor", "--json", *options, "--", *paths]
-    result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+
+
+def fault_of_torch() -> str | None:
+    """Why the installed torch cannot use a GPU of this machine, if that is so."""
+    paths = [str(path) for path in _torch_libraries(_package_folder("torch"))]
+    try:
+        report = json.loads(_examine(paths).stdout) if paths else {}
+    except (OSError, ValueError):  # A failed check must not keep a program from running.
+        return None
+    return _torch_step(report["files"]) if report.get("gpus") else None
+
+
+def run(arch: str | None, files: list[str], as_json: bool) -> int:
+    torch_folder = _package_folder("torch")
+    torch_paths = [str(path) for path in _torch_libraries(torch_folder)]
+    result = _examine([*torch_paths, *map(str, _extensions(torch_folder)), *files], arch)
     if result.returncode not in (0, 1):
         return result.returncode
 

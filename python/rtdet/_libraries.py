@@ -98,6 +98,9 @@ class Torch(Library):
         self._has_exchange_api = "dlpack_exchange_api" in repr(exchange)
         self._has_negated_views = hasattr(module.Tensor, "is_neg")
         self._to_dlpack = module._C._to_dlpack
+        self.is_deterministic: Callable[[], bool] = getattr(
+            module, "are_deterministic_algorithms_enabled", lambda: False
+        )
         # The public way builds a Stream object, at several times the cost.
         self._stream_of = getattr(module._C, "_cuda_getCurrentRawStream", None) or (
             lambda index: module.cuda.current_stream(index).cuda_stream
@@ -119,6 +122,16 @@ class Torch(Library):
 
     def stream(self, like: Array) -> int:
         return int(self._stream_of(like.get_device())) if like.is_cuda else 0
+
+    def allows_tf32(self, input: Array) -> bool:
+        if input.dtype != self.module.float32 or not input.is_cuda:
+            return False
+        matmul = getattr(self.module.backends.cuda, "matmul", None)
+        # Once a program has used the newer switch, reading the older one raises.
+        precision = getattr(matmul, "fp32_precision", None)
+        if precision is None:
+            return bool(getattr(matmul, "allow_tf32", False))
+        return bool(precision == "tf32")
 
 
 _KNOWN = (("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy), ("torch", "Tensor", Torch))

@@ -9,15 +9,15 @@ from rtdet._arguments import as_choice, as_integer, as_number, as_pair
 from rtdet._libraries import Array, Library, library_of
 
 _NAME = "multilevel_roi_align"
-_MAX_LEVELS = 16  # as in rtdet/multilevel_roi_align.h
+MAX_LEVELS = 16  # as in rtdet/multilevel_roi_align.h
 
 
 def named_levels(features: Sequence[Array]) -> dict[str, Array]:
     if not isinstance(features, (list, tuple)):
         raise TypeError(f"{_NAME}: features is a {type(features).__name__}, but must be a list")
-    if not 0 < len(features) <= _MAX_LEVELS:
+    if not 0 < len(features) <= MAX_LEVELS:
         raise ValueError(
-            f"{_NAME}: features has {len(features)} levels, but must have from 1 to {_MAX_LEVELS}"
+            f"{_NAME}: features has {len(features)} levels, but must have from 1 to {MAX_LEVELS}"
         )
     return {f"features[{index}]": level for index, level in enumerate(features)}
 

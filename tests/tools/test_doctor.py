@@ -138,7 +138,7 @@ class TestFromPython:
     def doctor(self, machine, tmp_path):
         """Runs it in an environment that has only rtdet and these stand-ins, none importable."""
 
-        def run(torch, extension, *options, status=1):
+        def run(torch, extension, *options, status=1, command="doctor"):
             for package in ("torch", "my_ops"):
                 (tmp_path / package).mkdir()
                 (tmp_path / package / "__init__.py").write_text("raise SystemExit('imported')")
@@ -152,7 +152,7 @@ class TestFromPython:
                 ASAN_OPTIONS="detect_leaks=0",
             )
             return machine.finish(
-                machine.start(sys.executable, "-S", "-m", "rtdet", "doctor", *options), status
+                machine.start(sys.executable, "-S", "-m", "rtdet", command, *options), status
             )
 
         return run
@@ -183,3 +183,18 @@ class TestFromPython:
     def test_arch_and_json(self, doctor):
         report = doctor(["sm_80", "sm_90"], ["sm_80"], "--arch", "9.0", "--json").json
         assert "TORCH_CUDA_ARCH_LIST=9.0" in report["next_step"]
+
+    @pytest.mark.parametrize(
+        ("torch", "gpus", "warning"),
+        [
+            (["sm_75"], "86", "Install a build of torch that supports sm_86"),
+            ([], "86", "Install a CUDA build of torch"),
+            (["sm_80"], "86", None),
+            (["sm_75"], "", None),
+        ],
+    )
+    def test_run_warns_if_torch_has_no_kernels(self, doctor, machine, torch, gpus, warning):
+        machine.set(gpus, RTDET_LOG=None)
+        outcome = doctor(torch, ["sm_61"], "echo", "ran", status=0, command="run")
+        assert outcome.out == "ran\n"
+        assert outcome.err.startswith(f"rtdet: warning: {warning}") if warning else not outcome.err

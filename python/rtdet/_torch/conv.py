@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-import torch
 from torch import Tensor
 
 from rtdet import _conv, _native
@@ -12,18 +11,11 @@ from rtdet._libraries import Library, given
 from rtdet._torch.operator import TORCH, Operator, is_autocasting, is_deterministic, require_tensors
 
 
-def _allows_tf32(input: Tensor) -> bool:
-    if input.dtype != torch.float32 or not input.is_cuda:
-        return False
-    matmul = torch.backends.cuda.matmul
-    # Once a program has used the newer switch, reading the older one raises.
-    precision = getattr(matmul, "fp32_precision", None)
-    return bool(matmul.allow_tf32 if precision is None else precision == "tf32")
-
-
 def _forward(library: Library, *arguments: Any) -> Any:
     input, offset, weight, bias, mask, geometry, _ = arguments
-    return _conv.run_conv(library, input, offset, weight, bias, mask, geometry, _allows_tf32(input))
+    return _conv.run_conv(
+        library, input, offset, weight, bias, mask, geometry, TORCH.allows_tf32(input)
+    )
 
 
 def _backward(
@@ -41,7 +33,7 @@ def _backward(
     TORCH.call(
         _native.deform_conv_backward,
         (grad, input, offset, mask, weight, by_input, by_offset, by_mask, by_weight, by_bias),
-        (*geometry, _allows_tf32(input), flat_at_edge, is_deterministic()),
+        (*geometry, TORCH.allows_tf32(input), flat_at_edge, is_deterministic()),
     )
 
 

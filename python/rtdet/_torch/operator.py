@@ -13,7 +13,7 @@ from rtdet._libraries import Torch
 TORCH = Torch(torch)
 _registry = torch.library.Library("rtdet", "DEF")
 
-is_deterministic = torch.are_deterministic_algorithms_enabled
+is_deterministic = TORCH.is_deterministic
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
 # These are private. Should a torch lack one of the first three, every call takes the dispatcher.

@@ -1,0 +1,67 @@
+"""NMS and IoU, in the forms that several code bases share."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any, Callable
+
+from rtdet import _native, _nms
+from rtdet.compat import _bridge
+from rtdet.compat._bridge import Tensor, call, library
+
+# As in rtdet/rotated.h.
+RADIANS_CW, RADIANS_CCW, DEGREES_CCW = 1, 2, 4
+
+
+def _kept(
+    function: Callable[..., None], boxes: Tensor, scores: Tensor, threshold: float, *options: Any
+) -> Tensor:
+    keep, count = _nms.new_results(library(), boxes, boxes.shape[0])
+    if boxes.shape[0] == 0:
+        return keep
+    call(function, (boxes, scores, None, keep, count), threshold, 0.0, False, *options)
+    return keep[: int(count)]
+
+
+def _inclusive_on_host(threshold: float, boxes: Tensor) -> float:
+    """Some host code suppresses at the threshold too: so, above the number just below it."""
+    if _bridge.is_on_gpu(boxes):
+        return threshold
+    if threshold <= 0:
+        return threshold - 1
+    real, bits = ("d", "q") if boxes.element_size() == 8 else ("f", "i")
+    below = struct.unpack(bits, struct.pack(real, threshold))[0] - 1
+    return float(struct.unpack(real, struct.pack(bits, below))[0])
+
+
+def equal_scores(boxes: Tensor) -> Tensor:
+    """Ties go by index, so with these the order of the rows decides."""
+    return boxes.new_zeros(boxes.shape[0])
+
+
+def nms(
+    boxes: Tensor, scores: Tensor, threshold: float, offset: int = 0, cross_multiply: bool = False
+) -> Tensor:
+    return _kept(_native.nms, boxes, scores, threshold, offset, cross_multiply)
+
+
+def ascending_nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
+    """maskrcnn-benchmark's form: inclusive pixels, and indices in their own order."""
+    keep = nms(boxes, scores, _inclusive_on_host(threshold, boxes), offset=1)
+    return keep.sort()[0] if keep.numel() else keep.cpu()
+
+
+def rotated_nms(boxes: Tensor, scores: Tensor, threshold: float, angle: int) -> Tensor:
+    return _kept(_native.nms_rotated, boxes, scores, _inclusive_on_host(threshold, boxes), angle)
+
+
+def write_ious(
+    function: Callable[..., None], boxes1: Tensor, boxes2: Tensor, ious: Tensor, *options: Any
+) -> None:
+    """`ious` may be of any float type, which the C API does not offer."""
+    real = library().real_type(boxes1, boxes2)
+    is_real = ious.dtype == getattr(library().module, real)
+    computed = ious if is_real else library().empty(ious, ious.shape, real)
+    call(function, (boxes1, boxes2, computed), *options)
+    if not is_real:
+        ious.copy_(computed)

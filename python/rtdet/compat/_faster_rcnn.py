@@ -1,0 +1,162 @@
+"""faster-rcnn.pytorch: `model._C` of its pytorch-1.0 branch, and the rest of its master branch."""
+
+from __future__ import annotations
+
+import functools
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import torch
+
+import rtdet
+from rtdet import _native, _roi
+from rtdet.compat import _boxes, _regions
+from rtdet.compat._autograd import record
+from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
+from rtdet.compat._regions import ROUNDED
+
+
+def _roi_pool_backward(grad: Tensor, input: Tensor, *rest: Any) -> Tensor:
+    return _regions.roi_pool_backward(grad, *rest)
+
+
+def _nms_in_order(keep: Tensor, dets: Tensor, num_out: Tensor, threshold: float) -> None:
+    tensors = (dets[:, :4], _boxes.equal_scores(dets), None, keep.view(-1), num_out)
+    call(_native.nms, tensors, threshold, 0.0, False, 1)
+
+
+def _lattice_forward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
+    call(_native.roi_align_lattice_forward, tensors, scale, False)
+
+
+def _lattice_backward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
+    call_backward(_native.roi_align_lattice_backward, tensors, scale)
+
+
+def _plane_starts(features: Tensor, rois: Tensor) -> Tensor:
+    """The master branch's argmax counts from the start of the whole tensor."""
+    _, channels, height, width = features.shape
+    planes = rois[:, :1].long() * channels + torch.arange(channels, device=rois.device)
+    return (planes * (height * width)).int()[:, :, None, None]
+
+
+def _pool_forward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
+    features, rois, _, argmax = tensors
+    call(_native.roi_pool_forward, tensors, scale, ROUNDED, False)
+    argmax.copy_(torch.where(argmax < 0, argmax, argmax + _plane_starts(features, rois)))
+
+
+def _pool_forward_channels_last(height: int, width: int, scale: float, *tensors: Tensor) -> None:
+    features, rois, output = tensors
+    tensors = (features.permute(0, 3, 1, 2), rois, output, None)
+    call(_native.roi_pool_forward, tensors, scale, ROUNDED, False)
+
+
+def _pool_backward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
+    grad, rois, grad_input, argmax = tensors
+    in_plane = torch.where(argmax < 0, argmax, argmax - _plane_starts(grad_input, rois))
+    call_backward(_native.roi_pool_backward, (grad, rois, in_plane, grad_input), scale, ROUNDED)
+
+
+def _crop_forward(images: Tensor, grids: Tensor, output: Tensor) -> None:
+    call(_native.roi_crop_forward, (images, grids, output), False)
+
+
+def _crop_backward(
+    images: Tensor, grids: Tensor, grad_images: Tensor, grad_grids: Tensor | None, grad: Tensor
+) -> None:
+    """As in the original, the grids get no gradient."""
+    call_backward(_native.roi_crop_backward, (grad, images, grids, grad_images, None))
+
+
+def _permuted(adapter: Any, order: tuple[int, ...], *places: int) -> Any:
+    """The host entries of the crop, whose tensors at `places` have their channels elsewhere."""
+
+    def entry(*tensors: Tensor) -> None:
+        adapter(*(t.permute(order) if at in places else t for at, t in enumerate(tensors)))
+
+    return returning_1(entry)
+
+
+# torch no longer calls the master branch's Functions, which keep their options in the instance.
+class _Pooling:
+    def __init__(self, height: int, width: int, spatial_scale: float) -> None:
+        self.size, self.scale = (int(height), int(width)), float(spatial_scale)
+
+
+class RoIAlignFunction(_Pooling):
+    def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
+        shape = features.shape
+
+        def pull_back(grad: Tensor) -> tuple[Tensor]:
+            grad_input = grad.new_empty(shape)
+            _lattice_backward(*self.size, self.scale, grad, rois, grad_input)
+            return (grad_input,)
+
+        def run() -> Any:
+            output = _regions.new_pooled(features, rois, *self.size)
+            _lattice_forward(*self.size, self.scale, features, rois, output)
+            return output, pull_back
+
+        return record(run, features)
+
+
+class RoIPoolFunction(_Pooling):
+    def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
+        return _regions.recorded_roi_pool(features, rois, self.scale, *self.size)[0]
+
+
+class RoICropFunction:
+    def __call__(self, features: Tensor, grid: Tensor) -> Tensor:
+        def pull_back(grad: Tensor) -> tuple[Tensor]:
+            grad_input = grad.new_empty(features.shape)
+            _crop_backward(features, grid, grad_input, None, grad)
+            return (grad_input,)
+
+        def run() -> Any:
+            output = _roi.new_cropped(library(), features, grid)
+            _crop_forward(features, grid, output)
+            return output, pull_back
+
+        return record(run, features)
+
+
+def keep_crop_geometry(net_utils: ModuleType) -> None:
+    """torch 1.3 changed the default of affine_grid, which would shrink every crop."""
+    functional = vars(net_utils).get("F")
+    if functional is torch.nn.functional:
+        affine_grid = functools.partial(functional.affine_grid, align_corners=True)
+        vars(net_utils)["F"] = SimpleNamespace(**{**vars(functional), "affine_grid": affine_grid})
+
+
+EXTENSION = {
+    "nms": _boxes.ascending_nms,
+    "roi_align_forward": _regions.roi_align_forward,
+    "roi_align_backward": _regions.roi_align_backward,
+    "roi_pool_forward": _regions.roi_pool_forward,
+    "roi_pool_backward": _roi_pool_backward,
+}
+NMS = {"nms_cuda": returning_1(_nms_in_order)}
+ROI_ALIGN = {
+    "roi_align_forward": returning_1(_lattice_forward),
+    "roi_align_forward_cuda": returning_1(_lattice_forward),
+    "roi_align_backward": returning_1(_lattice_backward),
+    "roi_align_backward_cuda": returning_1(_lattice_backward),
+}
+ROI_POOL = {
+    "roi_pooling_forward": returning_1(_pool_forward_channels_last),
+    "roi_pooling_forward_cuda": returning_1(_pool_forward),
+    "roi_pooling_backward_cuda": returning_1(_pool_backward),
+}
+ROI_CROP = {
+    "BilinearSamplerBHWD_updateOutput_cuda": returning_1(_crop_forward),
+    "BilinearSamplerBHWD_updateGradInput_cuda": returning_1(_crop_backward),
+    "BilinearSamplerBHWD_updateOutput": _permuted(_crop_forward, (0, 3, 1, 2), 0, 2),
+    "BilinearSamplerBHWD_updateGradInput": _permuted(_crop_backward, (0, 3, 1, 2), 0, 2, 4),
+    "BilinearSamplerBCHW_updateOutput": _permuted(_crop_forward, (0, 2, 3, 1), 1),
+    "BilinearSamplerBCHW_updateGradInput": _permuted(_crop_backward, (0, 2, 3, 1), 1),
+}
+ROI_ALIGN_FUNCTION = {"RoIAlignFunction": RoIAlignFunction}
+ROI_POOL_FUNCTION = {"RoIPoolFunction": RoIPoolFunction}
+ROI_CROP_FUNCTION = {"RoICropFunction": RoICropFunction}
+CYTHON_BBOX = {"bbox_overlaps": functools.partial(rtdet.box_iou, offset=1)}

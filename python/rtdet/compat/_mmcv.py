@@ -1,0 +1,306 @@
+"""`mmcv._ext` of mmcv 1.4 to 2.2. Tensors come by position, and the rest under these keywords."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+
+from rtdet import _native, _nms, _roi
+from rtdet._focal import NOT_REDUCED
+from rtdet.compat import (
+    _boxes,
+    _bridge,
+    _corner_pool,
+    _deform_conv,
+    _deformable_detr,
+    _masked_conv,
+    _regions,
+)
+from rtdet.compat._boxes import RADIANS_CCW, RADIANS_CW
+from rtdet.compat._bridge import Tensor, call, call_backward, library, unless_empty
+
+
+def _sigmoid_options(gamma: float, alpha: float) -> tuple[Any, ...]:
+    """A negative label is background."""
+    return alpha, gamma, NOT_REDUCED, 0, True, False
+
+
+def _softmax_options(gamma: float, alpha: float) -> tuple[Any, ...]:
+    """The softmax has been taken already."""
+    return alpha, gamma, NOT_REDUCED, 0, False, True
+
+
+def _ones(like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """mmcv's wrappers multiply by the loss's gradient themselves."""
+    return like.new_ones(()).expand(shape)
+
+
+def sigmoid_focal_loss_forward(
+    input: Tensor, target: Tensor, weight: Tensor, output: Tensor, gamma: float, alpha: float
+) -> None:
+    tensors = (input, target, unless_empty(weight), output)
+    call(_native.sigmoid_focal_loss_forward, tensors, *_sigmoid_options(gamma, alpha))
+
+
+def sigmoid_focal_loss_backward(
+    input: Tensor, target: Tensor, weight: Tensor, grad_input: Tensor, gamma: float, alpha: float
+) -> None:
+    tensors = (_ones(input, input.shape), input, target, unless_empty(weight), grad_input, None)
+    call(_native.sigmoid_focal_loss_backward, tensors, *_sigmoid_options(gamma, alpha))
+
+
+def softmax_focal_loss_forward(
+    softmax: Tensor, target: Tensor, weight: Tensor, output: Tensor, gamma: float, alpha: float
+) -> None:
+    tensors = (softmax, target, unless_empty(weight), output)
+    call(_native.softmax_focal_loss_forward, tensors, *_softmax_options(gamma, alpha))
+
+
+def softmax_focal_loss_backward(
+    softmax: Tensor,
+    target: Tensor,
+    weight: Tensor,
+    buff: Tensor,
+    grad_input: Tensor,
+    gamma: float,
+    alpha: float,
+) -> None:
+    tensors = (_ones(softmax, target.shape), softmax, target, unless_empty(weight), grad_input)
+    call(_native.softmax_focal_loss_backward, tensors, *_softmax_options(gamma, alpha))
+
+
+def _align_options(
+    aligned_height: int,
+    aligned_width: int,
+    spatial_scale: float,
+    sampling_ratio: int,
+    pool_mode: int,
+    aligned: bool,
+) -> tuple[float, int, int, int]:
+    pool = _roi.AVERAGE if pool_mode else _roi.MAX
+    return spatial_scale, sampling_ratio, _regions.convention_of(aligned), pool
+
+
+def roi_align_forward(
+    input: Tensor,
+    rois: Tensor,
+    output: Tensor,
+    argmax_y: Tensor,
+    argmax_x: Tensor,
+    *settings: Any,
+    **named: Any,
+) -> None:
+    options, argmax = _align_options(*settings, **named), None
+    if options[3] == _roi.MAX:
+        argmax = library().empty(output, (*output.shape, 2), library().real_type(input))
+    call(_native.roi_align_forward, (input, rois, output, argmax), *options, False)
+    if argmax is not None:
+        argmax_y.copy_(argmax[..., 0])
+        argmax_x.copy_(argmax[..., 1])
+
+
+def roi_align_backward(
+    grad_output: Tensor,
+    rois: Tensor,
+    argmax_y: Tensor,
+    argmax_x: Tensor,
+    grad_input: Tensor,
+    *settings: Any,
+    **named: Any,
+) -> None:
+    options, argmax = _align_options(*settings, **named), None
+    if options[3] == _roi.MAX:
+        real = getattr(torch, library().real_type(grad_input))
+        argmax = torch.stack([argmax_y.to(real), argmax_x.to(real)], -1)
+    call_backward(_native.roi_align_backward, (grad_output, rois, argmax, grad_input), *options)
+
+
+def _pool_options(pooled_height: int, pooled_width: int, spatial_scale: float) -> tuple[float, int]:
+    return spatial_scale, _regions.UNROUNDED
+
+
+def roi_pool_forward(
+    input: Tensor, rois: Tensor, output: Tensor, argmax: Tensor, *settings: Any, **named: Any
+) -> None:
+    options = _pool_options(*settings, **named)
+    call(_native.roi_pool_forward, (input, rois, output, argmax), *options, False)
+
+
+def roi_pool_backward(
+    grad: Tensor, rois: Tensor, argmax: Tensor, grad_input: Tensor, *settings: Any, **named: Any
+) -> None:
+    options = _pool_options(*settings, **named)
+    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), *options)
+
+
+def _deform_pool_options(
+    pooled_height: int, pooled_width: int, spatial_scale: float, sampling_ratio: int, gamma: float
+) -> tuple[float, float, int, int]:
+    return spatial_scale, gamma, 0, sampling_ratio
+
+
+def deform_roi_pool_forward(
+    input: Tensor, rois: Tensor, offset: Tensor, output: Tensor, *settings: Any, **named: Any
+) -> None:
+    tensors = (input, rois, unless_empty(offset), output)
+    call(_native.deform_roi_pool_forward, tensors, *_deform_pool_options(*settings, **named), False)
+
+
+def deform_roi_pool_backward(
+    grad_output: Tensor,
+    input: Tensor,
+    rois: Tensor,
+    offset: Tensor,
+    grad_input: Tensor,
+    grad_offset: Tensor,
+    *settings: Any,
+    **named: Any,
+) -> None:
+    options = _deform_pool_options(*settings, **named)
+    tensors = (
+        grad_output,
+        input,
+        rois,
+        unless_empty(offset),
+        grad_input,
+        unless_empty(grad_offset),
+    )
+    call_backward(_native.deform_roi_pool_backward, tensors, *options)
+
+
+def _rotated_options(
+    pooled_height: int,
+    pooled_width: int,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+    sample_num: int = 0,
+) -> tuple[float, int, bool, int]:
+    """`sample_num` is mmcv 1.4's name for `sampling_ratio`."""
+    angle = RADIANS_CW if clockwise else RADIANS_CCW
+    return spatial_scale, sampling_ratio or sample_num, aligned, angle
+
+
+def roi_align_rotated_forward(
+    input: Tensor, rois: Tensor, output: Tensor, *settings: Any, **named: Any
+) -> None:
+    options = _rotated_options(*settings, **named)
+    call(_native.roi_align_rotated_forward, (input, rois, output), *options, False)
+
+
+def roi_align_rotated_backward(
+    grad_output: Tensor, rois: Tensor, grad_input: Tensor, *settings: Any, **named: Any
+) -> None:
+    options = _rotated_options(*settings, **named)
+    call_backward(_native.roi_align_rotated_backward, (grad_output, rois, grad_input), *options)
+
+
+def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
+    return _boxes.nms(boxes, scores, iou_threshold, offset, _bridge.is_on_gpu(boxes))
+
+
+def softnms(
+    boxes: Tensor,
+    scores: Tensor,
+    dets: Tensor,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: int,
+    offset: int,
+) -> Tensor:
+    keep, kept_scores, count = _nms.new_soft_results(library(), boxes, scores, None, len(boxes))
+    options = (iou_threshold, sigma, min_score, method, offset, False)
+    call(_native.soft_nms, (boxes, scores, None, keep, kept_scores, count), *options)
+    keep = keep[: int(count)]
+    dets[: len(keep), :4] = boxes[keep]
+    dets[: len(keep), 4] = kept_scores[: len(keep)]
+    return keep
+
+
+def nms_match(dets: Tensor, iou_threshold: float) -> list[list[int]]:
+    members, sizes = _nms.new_match_results(library(), dets)
+    call(_native.nms_match, (dets[:, :4], dets[:, 4], members, sizes), iou_threshold, 0)
+    return [group.tolist() for group in _nms.as_groups(members, sizes.tolist())]
+
+
+def nms_rotated(dets: Tensor, scores: Tensor, order: Tensor, ranked: Tensor, *rest: Any) -> Tensor:
+    """From 1.7 on, labels come before the threshold. In mmcv's kernels they have no effect."""
+    iou_threshold = rest[-2]
+    keep = _boxes.rotated_nms(ranked[:, :5], _boxes.equal_scores(dets), iou_threshold, RADIANS_CW)
+    return order[keep]
+
+
+def bbox_overlaps(
+    bboxes1: Tensor, bboxes2: Tensor, ious: Tensor, mode: int, aligned: bool, offset: int
+) -> None:
+    # Some releases give aligned results a second dimension.
+    ious = ious.view(-1) if aligned else ious
+    _boxes.write_ious(_native.box_iou_forward, bboxes1, bboxes2, ious, mode, aligned, offset, 0)
+
+
+def box_iou_rotated(
+    boxes1: Tensor, boxes2: Tensor, ious: Tensor, mode_flag: int, aligned: bool
+) -> None:
+    if ious.numel():
+        ious = ious if aligned else ious.view(len(boxes1), len(boxes2))
+        options = (RADIANS_CW, mode_flag, aligned)
+        _boxes.write_ious(_native.box_iou_rotated, boxes1, boxes2, ious, *options)
+
+
+def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 0) -> None:
+    call_backward(_native.ms_deform_attn_backward, (tensors[5], *tensors[:5], *tensors[6:9]))
+
+
+def _missing_entry(name: str) -> Callable[..., None]:
+    """mmcv.ops will not import unless every entry exists, and each release has others."""
+    if name.startswith("__"):
+        raise AttributeError(f"module 'mmcv._ext' has no attribute {name!r}")
+
+    def refuse(*arguments: object, **keywords: object) -> None:
+        raise NotImplementedError(
+            f"mmcv._ext.{name} is not among the operators that rtdet stands in for. "
+            "It needs a compiled mmcv, run without rtdet.compat."
+        )
+
+    return refuse
+
+
+_OWN_ADAPTERS: list[Any] = [
+    bbox_overlaps,
+    box_iou_rotated,
+    deform_roi_pool_backward,
+    deform_roi_pool_forward,
+    ms_deform_attn_backward,
+    nms,
+    nms_match,
+    nms_rotated,
+    roi_align_backward,
+    roi_align_forward,
+    roi_align_rotated_backward,
+    roi_align_rotated_forward,
+    roi_pool_backward,
+    roi_pool_forward,
+    sigmoid_focal_loss_backward,
+    sigmoid_focal_loss_forward,
+    softmax_focal_loss_backward,
+    softmax_focal_loss_forward,
+    softnms,
+]
+EXTENSION = {
+    **{adapter.__name__: adapter for adapter in _OWN_ADAPTERS},
+    **_corner_pool.ENTRIES,
+    "deform_conv_forward": _deform_conv.v1_forward,
+    "deform_conv_backward_input": _deform_conv.v1_backward_input,
+    "deform_conv_backward_parameters": _deform_conv.v1_backward_weight,
+    "modulated_deform_conv_forward": _deform_conv.lenient_v2_forward,
+    "modulated_deform_conv_backward": _deform_conv.lenient_v2_backward,
+    "masked_im2col_forward": _masked_conv.im2col,
+    "masked_col2im_forward": _masked_conv.col2im,
+    "ms_deform_attn_forward": _deformable_detr.forward,
+    "get_compiler_version": _bridge.compiler_version,
+    "get_compiling_cuda_version": _bridge.cuda_version,
+    "__getattr__": _missing_entry,
+}

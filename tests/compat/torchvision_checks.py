@@ -1,0 +1,127 @@
+"""Compares torchvision's routines before and after rtdet takes over, on the device given."""
+
+import contextlib
+import sys
+from collections import Counter
+
+import torch
+import torchvision
+from torchvision.models import detection
+from torchvision.ops import MultiScaleRoIAlign, batched_nms, deform_conv2d, roi_align
+
+import rtdet.compat
+from rtdet._libraries import Torch
+from rtdet.compat import _torchvision
+
+DEVICE = sys.argv[1]
+torch.backends.cudnn.allow_tf32 = False
+
+
+def random(*shape):
+    return torch.randn(shape).to(DEVICE).requires_grad_()
+
+
+def random_boxes(count, side):
+    corner = torch.rand(count, 2) * side / 2
+    return torch.cat([corner, corner + 2 + torch.rand(count, 2) ** 2 * side / 2], 1).to(DEVICE)
+
+
+def with_gradients(output, *leaves):
+    grad = torch.randn(output.shape).to(output)
+    return [output, *torch.autograd.grad(output, leaves, grad, allow_unused=True)]
+
+
+def suppress(count, prepare=lambda f: f):
+    scores, labels = torch.randperm(count).float(), torch.randint(5, (count,))
+    return prepare(batched_nms)(
+        random_boxes(count, 99).round(), scores.to(DEVICE), labels.to(DEVICE), 0.51
+    )
+
+
+def pool(strides, prepare=lambda f: f):
+    features = {str(stride): random(2, 3, 512 // stride, 512 // stride) for stride in strides}
+    pooler = prepare(MultiScaleRoIAlign(list(features), 3, 2, canonical_scale=112))
+    output = pooler(features, [random_boxes(30, 512), random_boxes(9, 512)], [(512, 512)] * 2)
+    return with_gradients(output, *features.values())
+
+
+def convolve():
+    leaves = [random(2, 4, 6, 6), random(2, 18, 4, 4), random(3, 4, 3, 3), random(2, 9, 4, 4)]
+    return with_gradients(deform_conv2d(*leaves[:3], mask=leaves[3]), *leaves)
+
+
+def align(context):
+    features = random(1, 3, 9, 9)
+    with context:
+        return with_gradients(roi_align(features, [random_boxes(5, 9)], 2), features)
+
+
+@contextlib.contextmanager
+def repeatable_with_rtdet():
+    # Without rtdet this mode compiles a RoIAlign, which takes long.
+    torch.use_deterministic_algorithms("rtdet.torch" in sys.modules)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def mask_rcnn():
+    backbone = detection.backbone_utils.resnet_fpn_backbone(
+        backbone_name="resnet18", weights=None, norm_layer=torch.nn.BatchNorm2d
+    )
+    model = detection.MaskRCNN(
+        backbone, 3, 64, 64, rpn_post_nms_top_n_test=12, box_batch_size_per_image=12
+    ).to(DEVICE)
+    images, boxes = [torch.rand(3, 64, 64).to(DEVICE)], random_boxes(2, 64)
+    labels, masks = torch.tensor([1, 2]), torch.ones(2, 64, 64, dtype=torch.uint8)
+    losses = model(
+        images, [{"boxes": boxes, "labels": labels.to(DEVICE), "masks": masks.to(DEVICE)}]
+    )
+    (found,) = model.eval()(images)
+    assert len(found["boxes"])
+    return losses, found["boxes"] / 64, found["scores"], found["labels"]
+
+
+# Each with the operator of rtdet that must do the work.
+CHECKS = {
+    "batched_nms": (lambda: suppress(300), "nms"),
+    "batched_nms of many": (lambda: suppress(26000), "nms"),
+    "scripted batched_nms": (lambda: suppress(300, torch.jit.script), "nms"),
+    "pyramid": (lambda: pool([4, 8, 16]), "multilevel_roi_align_backward"),
+    "pyramid with a gap": (lambda: pool([4, 16]), "roi_align_backward"),
+    "one level": (lambda: pool([8]), "roi_align_backward"),
+    "scripted pyramid": (lambda: pool([4, 8, 16], torch.jit.script), "roi_align_backward"),
+    "masked convolution": (convolve, "deform_conv_backward"),
+    "autocast": (lambda: align(torch.autocast(DEVICE)), "roi_align_backward"),
+    "repeatable": (lambda: align(repeatable_with_rtdet()), "roi_align_backward"),
+    "Mask R-CNN": (mask_rcnn, "multilevel_roi_align_forward"),
+}
+
+
+def seeded(check):
+    torch.manual_seed(0)
+    return check()
+
+
+def main():
+    expected = {name: seeded(check) for name, (check, _) in CHECKS.items()}
+    if DEVICE == "cuda":
+        rtdet.compat.install()
+    else:
+        _torchvision.take_over(torchvision, DEVICE)
+    calls, call = Counter(), Torch.call
+    Torch.call = lambda self, f, *rest: (calls.update([f.__name__]), call(self, f, *rest))
+    for name, (check, operator) in CHECKS.items():
+        calls.clear()
+        torch.testing.assert_close(
+            seeded(check),
+            expected[name],
+            rtol=1e-4,
+            atol=2e-4,
+            msg=lambda text, n=name: f"{n}: {text}",
+        )
+        assert calls[operator], (name, calls)
+    print(len(CHECKS), "agree")
+
+
+if __name__ == "__main__":
+    main()
