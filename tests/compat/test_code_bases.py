@@ -13,7 +13,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.real_gpu)]
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_torchvision_gives_the_same_with_and_without(python, device):
-    assert python(HERE / "torchvision_checks.py", device).stdout == "11 agree\n"
+    assert python(HERE / "torchvision_checks.py", device).stdout == "12 agree\n"
 
 
 def test_torchvision_keeps_its_host_kernels_and_stays_scriptable(any_python):

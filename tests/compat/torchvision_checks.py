@@ -31,10 +31,10 @@ def with_gradients(output, *leaves):
     return [output, *torch.autograd.grad(output, leaves, grad, allow_unused=True)]
 
 
-def suppress(count, prepare=lambda f: f):
+def suppress(count, prepare=lambda f: f, labels_on=DEVICE):
     scores, labels = torch.randperm(count).float(), torch.randint(5, (count,))
     return prepare(batched_nms)(
-        random_boxes(count, 99).round(), scores.to(DEVICE), labels.to(DEVICE), 0.51
+        random_boxes(count, 99).round(), scores.to(DEVICE), labels.to(labels_on), 0.51
     )
 
 
@@ -85,6 +85,7 @@ def mask_rcnn():
 CHECKS = {
     "batched_nms": (lambda: suppress(300), "nms"),
     "batched_nms of many": (lambda: suppress(26000), "nms"),
+    "batched_nms with labels on the host": (lambda: suppress(300, labels_on="cpu"), "nms"),
     "scripted batched_nms": (lambda: suppress(300, torch.jit.script), "nms"),
     "pyramid": (lambda: pool([4, 8, 16]), "multilevel_roi_align_backward"),
     "pyramid with a gap": (lambda: pool([4, 16]), "roi_align_backward"),

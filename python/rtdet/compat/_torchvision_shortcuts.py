@@ -17,8 +17,10 @@ from rtdet._pyramid import MAX_LEVELS
 
 
 def _batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
-    # torchvision answers for no boxes of any shape.
-    return ops.batched_nms(boxes, scores, idxs, iou_threshold) if boxes.numel() else None
+    # torchvision takes no boxes in any shape, and labels from any device.
+    if not boxes.numel():
+        return None
+    return ops.batched_nms(boxes, scores, idxs.to(boxes.device), iou_threshold)
 
 
 def _pool_levels(
