@@ -2,7 +2,7 @@
 find_package(Python 3.7 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/rtdet)
 
-Python_add_library(rtdet_native MODULE native/arguments.c native/module.c)
+Python_add_library(rtdet_native MODULE native/arguments.c native/module.c native/xla.c)
 target_compile_definitions(rtdet_native PRIVATE Py_LIMITED_API=0x03070000)
 target_link_libraries(rtdet_native PRIVATE rtdet)
 set_target_properties(rtdet_native PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so

@@ -112,27 +112,38 @@ int begin_call(python_call *call, PyObject *arguments, int tensor_count)
         call->tensors[i] = call->storage[i].tensor;
     }
     call->workspace = NULL;
-    call->queue =
-        (rtdet_queue){.struct_size = sizeof(rtdet_queue), .stream = PyLong_AsVoidPtr(stream)};
+    call->is_query = stream == Py_None;
+    call->queue = (rtdet_queue){.struct_size = sizeof(rtdet_queue),
+                                .stream = call->is_query ? NULL : PyLong_AsVoidPtr(stream)};
     return !PyErr_Occurred();
+}
+
+void set_workspace(rtdet_queue *queue, char *memory, size_t size)
+{
+    queue->workspace = memory + -(uintptr_t)memory % WORKSPACE_ALIGNMENT;
+    queue->workspace_size = size;
+}
+
+PyObject *answer_query(size_t workspace_size, const void *options, size_t options_size)
+{
+    const size_t bytes = workspace_size ? workspace_size + WORKSPACE_ALIGNMENT : 0;
+    return Py_BuildValue("ny#", (Py_ssize_t)bytes, options, (Py_ssize_t)options_size);
 }
 
 int add_workspace(python_call *call, size_t size)
 {
-    enum { ALIGNMENT = 256 };
     const rtdet_tensor *first = call->tensors[0];
     if (size == 0 || !first || first->device.type == RTDET_DEVICE_HOST ||
         first->device.type == RTDET_DEVICE_CUDA_HOST)
         return 1;
     tensor_argument bytes = {0};
-    call->workspace = PyObject_CallFunction(call->allocate, "n", (Py_ssize_t)(size + ALIGNMENT));
+    call->workspace =
+        PyObject_CallFunction(call->allocate, "n", (Py_ssize_t)(size + WORKSPACE_ALIGNMENT));
     if (!call->workspace || !to_tensor(call->workspace, &bytes) || !bytes.tensor) {
         Py_XDECREF(call->workspace);
         return 0;
     }
-    char *start = (char *)bytes.tensor->data + bytes.tensor->byte_offset;
-    call->queue.workspace = start + -(uintptr_t)start % ALIGNMENT;
-    call->queue.workspace_size = size;
+    set_workspace(&call->queue, (char *)bytes.tensor->data + bytes.tensor->byte_offset, size);
     return 1;
 }
 

@@ -1,13 +1,9 @@
 /* rtdet._native: the C API, one function for one. Each operator takes a list of its tensors, a
- * tuple of its options, a stream, and a function that allocates a workspace. */
+ * tuple of its options, a stream, and a function that allocates a workspace. With None for the
+ * stream it only checks shapes, and returns the bytes to allocate and those of its options. */
 #include "options.h"
+#include "xla.h"
 
-#define T3 t[0], t[1], t[2]
-#define T4 T3, t[3]
-#define T5 T4, t[4]
-#define T6 T5, t[5]
-#define T9 T6, t[6], t[7], t[8]
-#define T10 T9, t[9]
 #define ALL_BUT_THIRD t[0], t[1], t[3]
 
 /* Name, options, the number of tensors, and those that the workspace query takes. */
@@ -50,8 +46,11 @@
         size_t size = 0;                                                           \
         if (!begin_call(&call, arguments, count) ||                                \
             !read_##kind##_options(call.options, &options) ||                      \
-            !succeeded(rtdet_##name##_workspace(queried, &options, &size)) ||      \
-            !add_workspace(&call, size))                                           \
+            !succeeded(rtdet_##name##_workspace(queried, &options, &size)))        \
+            return NULL;                                                           \
+        if (call.is_query)                                                         \
+            return answer_query(size, &options, sizeof options);                   \
+        if (!add_workspace(&call, size))                                           \
             return NULL;                                                           \
         PyThreadState *thread = PyEval_SaveThread();                               \
         const rtdet_status status = rtdet_##name(T##count, &options, &call.queue); \
@@ -112,6 +111,7 @@ static PyObject *preload(PyObject *Py_UNUSED(self), PyObject *arguments)
 static PyMethodDef functions[] = {
     OPERATORS(LIST){"multilevel_roi_align_forward", pool_levels_forward, METH_VARARGS, NULL},
     {"multilevel_roi_align_backward", pool_levels_backward, METH_VARARGS, NULL},
+    {"xla_handlers", xla_handlers, METH_NOARGS, NULL},
     {"preload", preload, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};
 

@@ -4,11 +4,15 @@
 
 #include "arguments.h"
 
-/* Defines read_KIND_options, which returns 0 with an exception set. */
+#include <string.h>
+
+/* Defines read_KIND_options, which returns 0 with an exception set. It zeroes the padding too,
+ * since JAX takes the bytes for a key. */
 #define READER(kind, format, ...)                                                \
     static int read_##kind##_options(PyObject *tuple, rtdet_##kind##_options *o) \
     {                                                                            \
-        *o = (rtdet_##kind##_options){.struct_size = sizeof *o};                 \
+        memset(o, 0, sizeof *o);                                                 \
+        o->struct_size = sizeof *o;                                              \
         return PyArg_ParseTuple(tuple, format, __VA_ARGS__);                     \
     }
 

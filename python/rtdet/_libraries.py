@@ -14,6 +14,16 @@ _HOST_DEVICES = (1, 3)  # DLPack's numbers for plain and pinned memory
 _LEGACY_DEFAULT_STREAM = 1
 
 
+def type_code(dtype: Any) -> int:
+    """DLPack's, for a dtype of NumPy."""
+    code = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}.get(dtype.kind)
+    if dtype.name == "bfloat16":
+        code = 4
+    if code is None or not dtype.isnative or dtype.itemsize > 16:
+        raise TypeError(f"rtdet cannot read an array of dtype {dtype}")
+    return code
+
+
 class Library:
     """A library of the array API standard. On a GPU, work goes to the legacy default stream."""
 
@@ -66,11 +76,7 @@ class NumPy(Library):
 
     def export(self, array: Array) -> object:
         dtype = array.dtype
-        code = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}.get(dtype.kind)
-        if dtype.name == "bfloat16":
-            code = 4
-        if code is None or not dtype.isnative or dtype.itemsize > 16:
-            raise TypeError(f"rtdet cannot read an array of dtype {dtype}")
+        code = type_code(dtype)
         if any(stride % dtype.itemsize for stride in array.strides):
             raise ValueError("an array's strides are not whole elements; pass a copy")
         strides = tuple(stride // dtype.itemsize for stride in array.strides)
@@ -151,7 +157,7 @@ def _find(name: str, array: Array) -> Library:
     namespace = array.__array_namespace__()
     if namespace.__name__.startswith("jax"):
         # JAX takes its arrays to be constant, and would not wait for our writes.
-        raise TypeError(f"{name} is a JAX array, which cannot be written to; use numpy.asarray")
+        raise TypeError(f"{name} is a JAX array, which cannot be written to; use rtdet.jax")
     return _by_type.setdefault(type(array), Library(namespace))
 
 
