@@ -1,5 +1,26 @@
 # Settles which NVRTCs compile the kernels, and prints what the build will then cover.
 
+function(rtdet_coverage_program result)
+  if(CMAKE_CROSSCOMPILING)
+    rtdet_host_program(program coverage/rtdet-coverage)
+    set(${result} ${program} PARENT_SCOPE)
+    return()
+  endif()
+  set(sources nvrtc.c text.c versions.c ${RTDET_PLATFORM_SOURCES} ${RTDET_PROGRAM_SOURCES})
+  list(TRANSFORM sources PREPEND runtime/)
+  list(APPEND sources embed/coverage.c embed/plan.c)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+  set(program ${PROJECT_BINARY_DIR}/coverage/rtdet-coverage${CMAKE_EXECUTABLE_SUFFIX})
+  try_compile(built ${PROJECT_BINARY_DIR}/coverage SOURCES ${sources}
+              CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR}"
+              LINK_OPTIONS ${RTDET_PROGRAM_OPTIONS} LINK_LIBRARIES ${RTDET_SYSTEM_LIBRARIES}
+              OUTPUT_VARIABLE log COPY_FILE ${program})
+  if(NOT built)
+    message(FATAL_ERROR "Cannot build the program that examines NVRTC:\n${log}")
+  endif()
+  set(${result} ${program} PARENT_SCOPE)
+endfunction()
+
 rtdet_find_nvrtc(nvrtcs)
 rtdet_normalize_archs(archs ${RTDET_ARCHS})
 
@@ -7,18 +28,7 @@ string(REPLACE ";" " " arch_words "${archs}")
 file(MD5 ${PROJECT_SOURCE_DIR}/embed/plan.c plan_version)
 set(question "${arch_words} ${nvrtcs} ${plan_version}")
 if(NOT RTDET_COVERAGE_OF STREQUAL question)
-  set(root ${PROJECT_SOURCE_DIR})
-  set(sources embed/coverage.c embed/plan.c runtime/nvrtc.c runtime/platform_posix.c
-              runtime/text.c runtime/versions.c)
-  list(TRANSFORM sources PREPEND ${root}/)
-  set(program ${PROJECT_BINARY_DIR}/coverage/rtdet-coverage)
-  try_compile(built ${PROJECT_BINARY_DIR}/coverage SOURCES ${sources}
-              CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${root}"
-              LINK_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
-              OUTPUT_VARIABLE log COPY_FILE ${program})
-  if(NOT built)
-    message(FATAL_ERROR "Cannot build the program that examines NVRTC:\n${log}")
-  endif()
+  rtdet_coverage_program(program)
   execute_process(COMMAND ${program} "${arch_words}" ${nvrtcs} RESULT_VARIABLE status
                   OUTPUT_VARIABLE report ERROR_VARIABLE report)
   if(NOT status MATCHES "^[03]$")

@@ -6,10 +6,20 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Without -ffp-contract=off, the host could decide otherwise than a GPU about the same boxes.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off
-                    "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wstrict-prototypes>")
+# -Wpedantic and -Wvla keep out what MSVC lacks.
+if(MSVC)
+  add_compile_options(/fp:precise /utf-8)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
+else()
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off
+                      "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wpedantic;-Wstrict-prototypes;-Wvla>")
+endif()
+if(MINGW)
+  # Its isfinite and isnan convert to float in a branch that is not taken.
+  add_compile_options(-Wno-float-conversion)
+endif()
 if(RTDET_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options($<IF:$<BOOL:${MSVC}>,/WX,-Werror>)
 endif()
 if(RTDET_SANITIZE)
   add_compile_options(-fsanitize=${RTDET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -6,6 +6,7 @@
 #include "embed/commands.h"
 #include "embed/plan.h"
 #include "embed/sources.h"
+#include "embed/store.h"
 #include "runtime/bundle.h"
 #include "runtime/bundle_writer.h"
 #include "runtime/settings.h"
@@ -17,6 +18,7 @@ typedef struct job {
     int cubins[RT_MAX_MODULE_IMAGES - RT_MAX_TIERS];
     size_t cubin_count;
     int zstd_level;
+    const char *store; /* may be NULL */
     sources source;
     rt_bundle_writer writer;
 } job;
@@ -77,6 +79,8 @@ static bool read_argument(job *work, const char *argument)
         return add_cubin(work, value);
     if (strcmp(key, "include") == 0)
         rt_appendf(&work->include_folders, "%s\n", value);
+    else if (strcmp(key, "store") == 0)
+        work->store = value;
     else if (strcmp(key, "level") == 0)
         work->zstd_level = (int)strtol(value, NULL, 10);
     else
@@ -126,6 +130,42 @@ static bool add_images(job *work)
     return true;
 }
 
+static bool compile_module(job *work, rt_buffer *bundle)
+{
+    rt_module_record *module = &work->module;
+    module->source = rt_writer_add_bytes(&work->writer, &work->source.files, work->zstd_level);
+    rt_writer_add_module(&work->writer, module);
+    return add_images(work) && rt_writer_finish(&work->writer, bundle);
+}
+
+static void write_recipe(const job *work, rt_buffer *recipe)
+{
+    rt_append(recipe, &work->module, sizeof work->module);
+    rt_appendf(recipe, "level %d", work->zstd_level);
+    for (size_t i = 0; i < work->cubin_count; i++)
+        rt_appendf(recipe, " cubin %d", work->cubins[i]);
+    for (int i = 0; i < work->nvrtcs.count; i++) {
+        /* NVRTC does not tell its patch level, but its size does. */
+        rt_file_info file = {0};
+        rt_file_stat(work->nvrtcs.all[i].path, &file);
+        rt_appendf(recipe, " nvrtc %d %zu", work->nvrtcs.all[i].cuda, (size_t)file.size);
+    }
+}
+
+static bool fetch_or_compile(job *work, rt_buffer *bundle)
+{
+    if (!work->store)
+        return compile_module(work, bundle);
+    rt_buffer recipe = {0};
+    write_recipe(work, &recipe);
+    const bool is_stored = store_fetch(work->store, &recipe, bundle);
+    const bool is_new = !is_stored && compile_module(work, bundle);
+    if (is_new)
+        store_keep(work->store, &recipe, bundle);
+    rt_buffer_free(&recipe);
+    return is_stored || is_new;
+}
+
 static void append_make_path(rt_buffer *rule, const char *path)
 {
     for (; *path; path++)
@@ -169,11 +209,9 @@ bool compile_command(int argc, char **argv)
     if (!sources_gather(&work.source, source, rt_text(&work.include_folders)) ||
         !rt_module_key(&work.source.files, module->options, &module->key))
         return false;
-    module->source = rt_writer_add_bytes(&work.writer, &work.source.files, work.zstd_level);
-    rt_writer_add_module(&work.writer, module);
 
     rt_buffer bundle = {0};
-    const bool done = add_images(&work) && rt_writer_finish(&work.writer, &bundle) &&
+    const bool done = fetch_or_compile(&work, &bundle) &&
                       write_depfile(depfile, output, &work.source.paths) &&
                       write_output(output, &bundle);
     rt_buffer_free(&bundle);

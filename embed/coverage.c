@@ -39,7 +39,7 @@ static bool print_cubins(const compilers *set, const char *list)
     return true;
 }
 
-int main(int argc, char **argv)
+int RT_MAIN(int argc, char **argv)
 {
     static compilers set;
     for (int i = 2; i < argc; i++)

@@ -7,7 +7,7 @@
 
 static const char usage[] =
     "usage: rtdet-pack compile OUTPUT DEPFILE SOURCE KEY=VALUE...\n"
-    "         Compiles one module into a bundle. Keys: name, group and level (zstd's);\n"
+    "         Compiles one module into a bundle. Keys: name, group, level (zstd's), store;\n"
     "         any number of nvrtc, include, option, tier (SM:ISA) and cubin (SM).\n"
     "       rtdet-pack link BUNDLE C_FILE SYMBOL PART...\n"
     "         Joins bundles, and writes the result also as the C array SYMBOL.\n";
@@ -21,7 +21,7 @@ bool write_output(const char *path, const rt_buffer *contents)
     return !error;
 }
 
-int main(int argc, char **argv)
+int RT_MAIN(int argc, char **argv)
 {
     if (argc > 5 && strcmp(argv[1], "compile") == 0)
         return compile_command(argc - 2, argv + 2) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -93,8 +93,7 @@ static bool gather(sources *gathered, const char *name, const char *path, const 
 
 bool sources_gather(sources *gathered, const char *path, const char *folders)
 {
-    const char *slash = strrchr(path, '/');
-    return gather(gathered, slash ? slash + 1 : path, path, folders);
+    return gather(gathered, rt_path_name(path), path, folders);
 }
 
 void sources_free(sources *gathered)

@@ -3,6 +3,7 @@ set(operators box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_
     nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms)
 
 set(RTDET_OPS "" CACHE STRING "The operators whose GPU kernels are embedded; empty for all")
+option(RTDET_TRIM_HOST "Leave out the host code too of the operators that are not in RTDET_OPS" OFF)
 string(REGEX MATCHALL "[^,; ]+" embedded "${RTDET_OPS}")
 foreach(operator ${embedded})
   if(NOT operator IN_LIST operators)
@@ -11,17 +12,22 @@ foreach(operator ${embedded})
   endif()
 endforeach()
 
-add_library(rtdet_operators OBJECT common/check.c common/gpu_call.c common/own_bundle.c
-            common/roi_check.c sampling/sampling_call.c)
-target_link_libraries(rtdet_operators PRIVATE rtdet_formats)
-set(object_libraries rtdet_operators)
+set(built ${operators})
+if(RTDET_TRIM_HOST AND embedded)
+  set(built ${embedded})
+  list(REMOVE_DUPLICATES built)
+  include(${PROJECT_SOURCE_DIR}/cmake/AbsentOperators.cmake)
+  rtdet_define_absent_operators(KNOWN ${operators} PRESENT ${built})
+endif()
+
+# What several operators use.
+add_library(rtdet_operators OBJECT box_iou/box_pairs_check.c common/check.c common/gpu_call.c
+            common/roi_check.c nms/nms_call.c sampling/sampling_call.c)
+target_link_libraries(rtdet_operators PRIVATE rtdet_settings)
+rtdet_api_sources(common/own_bundle.c)
 
 foreach(type f16 bf16 f32 f64)
   string(TOUPPER RT_${type} type_macro_${type})
-  add_library(rtdet_host_${type} OBJECT)
-  target_compile_definitions(rtdet_host_${type} PRIVATE RT_TYPE=${type_macro_${type}})
-  target_include_directories(rtdet_host_${type} PRIVATE ${PROJECT_SOURCE_DIR})
-  list(APPEND object_libraries rtdet_host_${type})
 endforeach()
 
 # float32 whose matrix products may round their operands.
@@ -29,13 +35,18 @@ set(type_macro_tf32 RT_F32 RT_ALLOW_TF32)
 
 function(operator_sources)
   list(TRANSFORM ARGN PREPEND ${operator}/)
-  target_sources(rtdet_operators PRIVATE ${ARGN})
+  rtdet_api_sources(${ARGN})
 endfunction()
 
 # Compiles `source` once for each type.
 function(operator_host_version source)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" TYPES)
   foreach(type ${arg_TYPES})
+    if(NOT TARGET rtdet_host_${type})
+      add_library(rtdet_host_${type} OBJECT)
+      target_compile_definitions(rtdet_host_${type} PRIVATE RT_TYPE=${type_macro_${type}})
+      target_link_libraries(rtdet_host_${type} PRIVATE rtdet_settings)
+    endif()
     target_sources(rtdet_host_${type} PRIVATE ${operator}/${source})
   endforeach()
 endfunction()
@@ -66,8 +77,10 @@ function(operator_modules family)
   endforeach()
 endfunction()
 
-foreach(operator ${operators})
+foreach(operator ${built})
   include(${operator}/operator.cmake)
 endforeach()
 rtdet_embed_bundle(rtdet_operators rt_operators)
+
+get_property(object_libraries DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 set(RTDET_OPERATOR_OBJECTS ${object_libraries} PARENT_SCOPE)

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
 
+#include "runtime/compression.h"
 #include "runtime/nvrtc.h"
 
 #define damaged(what) rt_fail(RTDET_ERROR_ARGUMENT, "the bundle is damaged: %s", what)
@@ -179,11 +179,8 @@ bool rt_bundle_unpack(const rt_bundle *bundle, rt_blob blob, rt_buffer *bytes)
 {
     rt_buffer_free(bytes);
     const char *frame = bundle->frames + blob.offset;
-    const bool sound =
-        ZSTD_getFrameContentSize(frame, blob.packed_size) == blob.size &&
-        rt_extend(bytes, blob.size) &&
-        ZSTD_decompress(bytes->data, bytes->size, frame, blob.packed_size) == blob.size &&
-        rt_checksum(bytes->data, bytes->size) == blob.checksum;
+    const bool sound = rt_decompress(frame, blob.packed_size, blob.size, bytes) &&
+                       rt_checksum(bytes->data, bytes->size) == blob.checksum;
     if (!sound)
         rt_buffer_free(bytes);
     return sound;

@@ -1,7 +1,8 @@
 #include "runtime/bundle_writer.h"
 
 #include <string.h>
-#include <zstd.h>
+
+#include "runtime/compression.h"
 
 rt_blob rt_writer_add_frame(rt_bundle_writer *writer, rt_blob blob, const char *frame)
 {
@@ -20,13 +21,10 @@ rt_blob rt_writer_add_bytes(rt_bundle_writer *writer, const rt_buffer *bytes, in
 {
     rt_blob blob = {.size = bytes->size, .checksum = rt_checksum(rt_text(bytes), bytes->size)};
     rt_buffer frame = {0};
-    size_t size = 0;
-    if (rt_extend(&frame, ZSTD_compressBound(bytes->size)))
-        size = ZSTD_compress(frame.data, frame.size, rt_text(bytes), bytes->size, zstd_level);
-    if (size == 0 || ZSTD_isError(size)) {
+    if (!rt_compress(bytes, zstd_level, &frame)) {
         writer->frames.failed = true;
     } else {
-        blob.packed_size = (uint32_t)size;
+        blob.packed_size = (uint32_t)frame.size;
         blob = rt_writer_add_frame(writer, blob, frame.data);
     }
     rt_buffer_free(&frame);

@@ -90,13 +90,13 @@ rtdet_status rt_cu_check(rt_cu_result result, const char *doing)
 static rtdet_status open_library(void)
 {
     static const char *const names[] = RT_DRIVER_LIBRARIES;
-    void *library = rt_library_open(names[0], false);
+    void *library = rt_system_library_open(names[0]);
     if (!library)
         rt_set_error("no NVIDIA driver was found (%s). Install one; a container must be given "
                      "the GPUs. Host tensors work without it.",
                      rt_library_error());
     for (size_t i = 1; !library && i < RT_COUNT(names); i++)
-        library = rt_library_open(names[i], false);
+        library = rt_system_library_open(names[i]);
     if (!library)
         return RTDET_ERROR_NO_DRIVER;
 

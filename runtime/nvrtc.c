@@ -16,7 +16,7 @@ enum { MAX_FILES = 256, MAX_OPTIONS = 64 };
 static void open_builtins(const rt_nvrtc *nvrtc)
 {
     char folder[RT_PATH_MAX], path[RT_PATH_MAX], name[64];
-    snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", RT_CUDA_PARTS(nvrtc->cuda));
+    snprintf(name, sizeof name, RT_NVRTC_BUILTINS, RT_CUDA_PARTS(nvrtc->cuda));
     if (rt_path_parent(folder, nvrtc->path) && rt_path_join(path, folder, name))
         rt_library_open(path, false);
 }

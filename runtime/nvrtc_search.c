@@ -4,10 +4,32 @@
 
 enum how { NAMED_BY_USER = 'u', ALREADY_LOADED = 'l', ON_LOADER_PATH = 'p', FILE_PRESENT = 'f' };
 
+/* A folder below a variable's value; with no variable, below /usr/local/cuda. */
+typedef struct toolkit {
+    const char *variable, *below;
+} toolkit;
+
+#ifdef _WIN32
+static const char *const sonames[] = {"nvrtc64_140_0.dll", "nvrtc64_130_0.dll", "nvrtc64_120_0.dll",
+                                      "nvrtc64_112_0.dll", "nvrtc64_111_0.dll", "nvrtc64_110_0.dll",
+                                      "nvrtc64_102_0.dll", "nvrtc64_101_0.dll", "nvrtc64_100_0.dll",
+                                      "nvrtc64_92.dll",    "nvrtc64_91.dll",    "nvrtc64_90.dll"};
+static const char *const python_packages[] = {"..\\torch\\lib", "..\\nvidia\\cu13\\bin\\x86_64",
+                                              "..\\nvidia\\cuda_nvrtc\\bin"};
+static const toolkit toolkits[] = {
+    {"CONDA_PREFIX", "Library\\bin"}, {"CONDA_PREFIX", "Library\\bin\\x64"},
+    {"CONDA_PREFIX", "bin"},          {"CUDA_HOME", "bin"},
+    {"CUDA_HOME", "bin\\x64"},        {"CUDA_PATH", "bin"},
+    {"CUDA_PATH", "bin\\x64"}};
+#else
 static const char *const sonames[] = {"libnvrtc.so.14",   "libnvrtc.so.13",   "libnvrtc.so.12",
                                       "libnvrtc.so.11.2", "libnvrtc.so.11.1", "libnvrtc.so.11.0",
                                       "libnvrtc.so.10.2", "libnvrtc.so.10.1", "libnvrtc.so.10.0",
                                       "libnvrtc.so.9.2",  "libnvrtc.so.9.1",  "libnvrtc.so.9.0"};
+static const char *const python_packages[] = {"../nvidia/cu13/lib", "../nvidia/cuda_nvrtc/lib"};
+static const toolkit toolkits[] = {
+    {"CONDA_PREFIX", "lib"}, {"CUDA_HOME", "lib64"}, {"CUDA_PATH", "lib64"}, {NULL, "lib64"}};
+#endif
 
 static void add_place(rt_buffer *places, enum how how, const char *name)
 {
@@ -43,15 +65,13 @@ static void list_places(rt_buffer *places)
     }
     add_sonames(places, ALREADY_LOADED);
     /* In a Python environment, NVIDIA's packages lie beside ours. */
-    if (rt_path_parent(path, rt_library_path((const void *)sonames))) {
-        add_folder(places, path, "../nvidia/cu13/lib");
-        add_folder(places, path, "../nvidia/cuda_nvrtc/lib");
-    }
+    if (rt_path_parent(path, rt_library_path((const void *)sonames)))
+        for (size_t i = 0; i < RT_COUNT(python_packages); i++)
+            add_folder(places, path, python_packages[i]);
     add_sonames(places, ON_LOADER_PATH);
-    add_folder(places, rt_getenv("CONDA_PREFIX"), "lib");
-    add_folder(places, rt_getenv("CUDA_HOME"), "lib64");
-    add_folder(places, rt_getenv("CUDA_PATH"), "lib64");
-    add_folder(places, "/usr/local/cuda", "lib64");
+    for (const toolkit *one = toolkits; one < toolkits + RT_COUNT(toolkits); one++)
+        add_folder(places, one->variable ? rt_getenv(one->variable) : "/usr/local/cuda",
+                   one->below);
 }
 
 static bool is_new(const rt_nvrtc_search *search, const rt_nvrtc *nvrtc)

@@ -92,6 +92,11 @@ void *rt_library_open(const char *name, bool only_if_loaded)
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | (only_if_loaded ? RTLD_NOLOAD : 0));
 }
 
+void *rt_system_library_open(const char *name)
+{
+    return rt_library_open(name, false);
+}
+
 const char *rt_library_error(void)
 {
     const char *error = dlerror();
@@ -107,22 +112,6 @@ const char *rt_library_path(const void *address)
 {
     Dl_info info;
     return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
-}
-
-bool rt_path_join(char *path, const char *folder, const char *name)
-{
-    return snprintf(path, RT_PATH_MAX, "%s/%s", folder, name) < RT_PATH_MAX;
-}
-
-bool rt_path_parent(char *parent, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash || slash - path >= RT_PATH_MAX)
-        return false;
-    const size_t length = slash == path ? 1 : (size_t)(slash - path);
-    memmove(parent, path, length);
-    parent[length] = '\0';
-    return true;
 }
 
 bool rt_default_cache_folder(char *path)

@@ -1,6 +1,14 @@
 /* Runs a kernel of our own through rtdet. Set RTDET_LOG=info to see which image it gets. */
-#include <dlfcn.h>
 #include <stdio.h>
+#ifdef _WIN32
+#include <windows.h>
+#define open_driver() LoadLibraryExA("nvcuda.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32)
+#define find_call(library, name) ((void *)(uintptr_t)GetProcAddress(library, name))
+#else
+#include <dlfcn.h>
+#define open_driver() dlopen("libcuda.so.1", RTLD_NOW)
+#define find_call(library, name) dlsym(library, name)
+#endif
 
 #include <rtdet/rtdet.h>
 
@@ -20,14 +28,14 @@ static struct {
 
 static int enter_gpu(void)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
+    void *driver = open_driver(), *context;
     if (!driver)
         return 0;
-    *(void **)&cuda.retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
-    *(void **)&cuda.push = dlsym(driver, "cuCtxPushCurrent_v2");
-    *(void **)&cuda.allocate = dlsym(driver, "cuMemAlloc_v2");
-    *(void **)&cuda.copy = dlsym(driver, "cuMemcpy");
-    *(void **)&cuda.release = dlsym(driver, "cuMemFree_v2");
+    *(void **)&cuda.retain = find_call(driver, "cuDevicePrimaryCtxRetain");
+    *(void **)&cuda.push = find_call(driver, "cuCtxPushCurrent_v2");
+    *(void **)&cuda.allocate = find_call(driver, "cuMemAlloc_v2");
+    *(void **)&cuda.copy = find_call(driver, "cuMemcpy");
+    *(void **)&cuda.release = find_call(driver, "cuMemFree_v2");
     return cuda.retain(&context, 0) == 0 && cuda.push(context) == 0;
 }
 

@@ -15,10 +15,13 @@
 #define RTDET_VERSION_MINOR 1
 #define RTDET_VERSION_PATCH 0
 
-#if defined(RTDET_STATIC) || !defined(__GNUC__)
-#define RTDET_API
-#else
+/* Users define nothing, whichever library they link: Windows imports functions unmarked too. */
+#if defined(_WIN32) && defined(RTDET_BUILDING_SHARED)
+#define RTDET_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32) && !defined(RTDET_STATIC)
 #define RTDET_API __attribute__((visibility("default")))
+#else
+#define RTDET_API
 #endif
 
 #ifdef __cplusplus

@@ -61,7 +61,9 @@ PRODUCT_FN void add_blocks(const product *job)
     }
 }
 
-#if defined(__GNUC__) && defined(__x86_64__)
+/* Not on Windows, where GCC spills such vectors to a stack that it has not aligned for them. */
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+#define PRODUCT_MAY_USE_AVX2
 /* The same operations in the same order, on vectors twice as long. */
 __attribute__((target("avx2"))) static void add_blocks_with_avx2(const product *job)
 {
@@ -71,7 +73,7 @@ __attribute__((target("avx2"))) static void add_blocks_with_avx2(const product *
 
 static void add_product(product job)
 {
-#if defined(__GNUC__) && defined(__x86_64__)
+#ifdef PRODUCT_MAY_USE_AVX2
     if (__builtin_cpu_supports("avx2")) {
         add_blocks_with_avx2(&job);
         return;

@@ -119,7 +119,11 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rtdet._native
                                  .m_methods = functions};
 
 /* Python 3.7's PyMODINIT_FUNC does not export the symbol. */
-RTDET_API PyObject *PyInit__native(void)
+#ifndef _WIN32
+__attribute__((visibility("default")))
+#endif
+PyMODINIT_FUNC
+PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
     rtdet_error_type = PyErr_NewExceptionWithDoc(

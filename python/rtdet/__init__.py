@@ -6,6 +6,8 @@ the same device. They have no gradients: `rtdet.torch` has those.
 
 from __future__ import annotations
 
+import os as _os
+
 from rtdet import _native
 from rtdet._attention import ms_deform_attn
 from rtdet._conv import deform_conv2d
@@ -32,6 +34,8 @@ __all__ = [
     "deform_conv2d",
     "deform_ps_roi_pool",
     "deform_roi_pool",
+    "get_cmake_dir",
+    "get_include",
     "ms_deform_attn",
     "multilevel_roi_align",
     "nms",
@@ -56,3 +60,13 @@ __version__ = _native.version
 def preload(operators: str | None = None, device: int = 0) -> None:
     """Loads the kernels of `operators` ("nms,roi_align"; by default all) onto a GPU now."""
     _native.preload(operators, device)
+
+
+def get_include() -> str:
+    """The folder to compile with for `#include <rtdet/rtdet.h>`."""
+    return _os.path.join(_os.path.dirname(_os.path.abspath(__file__)), "include")
+
+
+def get_cmake_dir() -> str:
+    """The value of `rtdet_DIR` with which `find_package(rtdet)` finds this package's library."""
+    return _os.path.join(_os.path.dirname(_os.path.abspath(__file__)), "cmake")

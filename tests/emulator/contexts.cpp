@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "driver_state.h"
+#include "system.h"
 
 using namespace emulator;
 
@@ -14,12 +15,6 @@ namespace
 enum { CAPTURE_GLOBAL = 0, CAPTURE_RELAXED = 2 };
 thread_local context *context_stack[16];
 thread_local int depth, capture_mode = CAPTURE_GLOBAL;
-
-std::string setting(const char *name, const char *otherwise)
-{
-    const char *value = std::getenv(name);
-    return value ? value : otherwise;
-}
 
 int injected_failure(const std::string &call)
 {
@@ -251,13 +246,13 @@ API cuStreamEndCapture(stream *, void **graph)
 API cuMemAlloc_v2(void **memory, size_t size)
 {
     BEGIN(true);
-    return size > 0 && posix_memalign(memory, 256, size) == 0 ? SUCCESS : INVALID_VALUE;
+    return size > 0 && (*memory = allocate_aligned(size, 256)) ? SUCCESS : INVALID_VALUE;
 }
 
 API cuMemFree_v2(void *memory)
 {
     BEGIN(true);
-    std::free(memory);
+    free_aligned(memory);
     return SUCCESS;
 }
 

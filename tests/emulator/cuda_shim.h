@@ -30,8 +30,14 @@
 #define __umulhi(a, b) unsigned((unsigned long long)(a) * (b) >> 32)
 #define __fdividef(a, b) ((a) / (b))
 
+#ifdef _WIN32
+extern "C" char emulator_shared_begin[], emulator_shared_end[]; // see shared_marker.cpp
+#define SHARED_MEMORY emulator_shared_begin, emulator_shared_end
+#else
 extern "C" char __bss_start[] __attribute__((visibility("hidden")));
 extern "C" char _end[] __attribute__((visibility("hidden")));
+#define SHARED_MEMORY __bss_start, _end
+#endif
 // NOLINTEND(bugprone-reserved-identifier)
 
 // Threads take turns only where they meet, so plain updates are atomic.
@@ -92,7 +98,7 @@ template <typename... Parameters> void call(void (*kernel)(Parameters...), void 
     extern "C" EMULATOR_EXPORT emulator::twin twin_##symbol()                              \
     {                                                                                      \
         return {[](void **arguments) { emulator::call(symbol, arguments); }, most_threads, \
-                __bss_start, _end};                                                        \
+                SHARED_MEMORY};                                                            \
     }
 
 #define RT_DEFINE_KERNEL(symbol, threads, blocks_per_sm, parameters) \

@@ -1,11 +1,12 @@
 #include "images.h"
 
-#include <elf.h>
-
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+
+#include "system.h"
 
 namespace emulator
 {
@@ -19,6 +20,19 @@ enum {
     PTX_TOO_NEW = 222,
     JIT_OFF = 223
 };
+
+// Windows has no elf.h.
+struct elf_header {
+    char magic[4];
+    uint8_t bits, byte_order, elf_version, abi, abi_version, padding[7];
+    uint16_t type, machine;
+    uint32_t version;
+    uint64_t entry, segments_at, sections_at;
+    uint32_t flags;
+    uint16_t header_size, segment_size, segment_count, section_size, section_count, names_section;
+};
+constexpr char ELF_MAGIC[] = {0x7f, 'E', 'L', 'F'};
+constexpr int CUDA_MACHINE = 190;
 
 // The number "X.Y" after a label, as 10 X + Y; or a plain number. 0 if the label is missing.
 int number_after(const std::string &text, const std::string &label)
@@ -44,15 +58,16 @@ int least_isa_for(int target)
 
 int load_cubin(const char *image, machine on, std::string &bytes)
 {
-    Elf64_Ehdr header;
+    elf_header header;
     std::memcpy(&header, image, sizeof header);
-    if (header.e_machine != EM_CUDA)
+    if (header.machine != CUDA_MACHINE)
         return INVALID_IMAGE;
-    bytes.assign(image, std::max(header.e_shoff + size_t(header.e_shnum) * header.e_shentsize,
-                                 header.e_phoff + size_t(header.e_phnum) * header.e_phentsize));
-    const bool is_new_layout = header.e_ident[EI_ABIVERSION] >= 8;
-    const int sm = int(header.e_flags >> (is_new_layout ? 8 : 0) & 0xff);
-    const int toolkit = is_new_layout ? number_after(bytes, "release ") : int(header.e_version);
+    bytes.assign(image,
+                 std::max(header.sections_at + size_t(header.section_count) * header.section_size,
+                          header.segments_at + size_t(header.segment_count) * header.segment_size));
+    const bool is_new_layout = header.abi_version >= 8;
+    const int sm = int(header.flags >> (is_new_layout ? 8 : 0) & 0xff);
+    const int toolkit = is_new_layout ? number_after(bytes, "release ") : int(header.version);
     const int driver = on.cuda / 1000 * 10 + on.cuda % 1000 / 10;
     if (toolkit >= 110 ? toolkit / 10 > driver / 10 : toolkit > driver)
         return INVALID_IMAGE;
@@ -72,21 +87,21 @@ int newest_isa(int cuda)
 
 std::string make_cubin(const std::string &ptx, machine on)
 {
-    Elf64_Ehdr header = {};
-    std::memcpy(header.e_ident, ELFMAG, SELFMAG);
-    header.e_ident[EI_ABIVERSION] = 7;
-    header.e_machine = EM_CUDA;
-    header.e_version = unsigned(on.cuda / 1000 * 10 + on.cuda % 1000 / 10);
-    header.e_flags = unsigned(on.sm);
-    header.e_shoff = sizeof header + ptx.size();
+    elf_header header = {};
+    std::memcpy(header.magic, ELF_MAGIC, sizeof ELF_MAGIC);
+    header.abi_version = 7;
+    header.machine = CUDA_MACHINE;
+    header.version = unsigned(on.cuda / 1000 * 10 + on.cuda % 1000 / 10);
+    header.flags = unsigned(on.sm);
+    header.sections_at = sizeof header + ptx.size();
     return std::string(reinterpret_cast<const char *>(&header), sizeof header) + ptx;
 }
 
 int compile_ptx(const std::string &ptx, machine on, std::string &cubin, std::string &log)
 {
-    if (std::getenv("EMULATED_NO_JIT_LIBRARY"))
+    if (!setting("EMULATED_NO_JIT_LIBRARY", "").empty())
         return NO_JIT;
-    if (const char *off = std::getenv("CUDA_DISABLE_PTX_JIT"); off && *off == '1')
+    if (setting("CUDA_DISABLE_PTX_JIT", "") == "1")
         return JIT_OFF;
     const int isa = number_after(ptx, "\n.version"), target = number_after(ptx, "\n.target sm_");
     if (isa > newest_isa(on.cuda)) {
@@ -104,7 +119,7 @@ int compile_ptx(const std::string &ptx, machine on, std::string &cubin, std::str
 int load_image(const void *image, machine on, std::string &bytes)
 {
     const char *text = static_cast<const char *>(image);
-    if (std::strncmp(text, ELFMAG, SELFMAG) == 0)
+    if (std::strncmp(text, ELF_MAGIC, sizeof ELF_MAGIC) == 0)
         return load_cubin(text, on, bytes);
     std::string log;
     return std::strstr(text, ".version") ? compile_ptx(text, on, bytes, log) : INVALID_IMAGE;

@@ -1,11 +1,10 @@
 // The emulated driver's modules, linker and launches.
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
 
 #include "driver_state.h"
+#include "system.h"
 
 using namespace emulator;
 
@@ -39,21 +38,18 @@ machine current_machine()
 // Twins lie in a folder beside this library.
 bool find_twin(const std::string &name, twin &found)
 {
-    Dl_info self;
-    dladdr(reinterpret_cast<void *>(find_twin), &self);
-    const auto folder = std::filesystem::path(self.dli_fname).parent_path() / "twins";
+    const auto folder = own_file().parent_path() / "twins";
     for (const auto &file : std::filesystem::directory_iterator(folder)) {
         // A twin's file begins as its kernels' names do, up to the dot.
-        const std::string file_name = file.path().filename();
+        const std::string file_name = file.path().filename().string();
         if (name.rfind(file_name.substr(0, file_name.find('.')), 0) != 0)
             continue;
-        void *library = dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
-        if (void *describe = library ? dlsym(library, ("twin_" + name).c_str()) : nullptr) {
+        if (void *describe = find_symbol(file.path(), "twin_" + name)) {
             found = reinterpret_cast<twin (*)()>(describe)();
             return true;
         }
     }
-    std::fprintf(stderr, "emulator: %s has no twin in %s\n", name.c_str(), folder.c_str());
+    std::fprintf(stderr, "emulator: %s has no twin in %s\n", name.c_str(), folder.string().c_str());
     return false;
 }
 

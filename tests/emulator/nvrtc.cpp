@@ -4,12 +4,12 @@
 //   EMULATED_NVRTC         the version, such as 11020
 //   EMULATED_NVRTC_BROKEN  every compile fails, as when the builtins are missing
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 #include "exports.h"
 #include "images.h"
+#include "system.h"
 
 namespace
 {
@@ -21,8 +21,7 @@ struct program {
 
 int version()
 {
-    const char *setting = std::getenv("EMULATED_NVRTC");
-    return setting ? std::stoi(setting) : 13000;
+    return std::stoi(emulator::setting("EMULATED_NVRTC", "13000"));
 }
 
 std::vector<int> targets()
@@ -110,7 +109,7 @@ API nvrtcCompileProgram(program *compiled, int count, const char *const *options
     if (!std::count(known.begin(), known.end(), sm) || (wants_cubin && version() < 11010) ||
         no_cache != (version() >= 12090))
         return INVALID_OPTION;
-    if (std::getenv("EMULATED_NVRTC_BROKEN"))
+    if (!emulator::setting("EMULATED_NVRTC_BROKEN", "").empty())
         return BUILTIN_FAILURE;
     const int isa = emulator::newest_isa(version());
     compiled->ptx = "\n.version " + std::to_string(isa / 10) + "." + std::to_string(isa % 10) +

@@ -1,7 +1,5 @@
 #include "threads.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -11,14 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "system.h"
+
 dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 // Saves the registers that a call must keep, and changes stacks. swapcontext is 30 times slower.
-extern "C" void emulator_switch(void **save, void *resume);
+// On Windows too it takes the System V convention, so that the caller saves the rest.
+extern "C" __attribute__((sysv_abi)) void emulator_switch(void **save, void *resume);
 asm(R"(
     .text
-    .hidden emulator_switch
-    .globl emulator_switch
 emulator_switch:
     .irp register, rbx, rbp, r12, r13, r14, r15
     push %\register
@@ -79,7 +78,7 @@ void suspend(state now, int line)
     emulator_switch(&running->stack_pointer, scheduler);
 }
 
-void fiber_main()
+__attribute__((sysv_abi)) void fiber_main()
 {
     kernel->run(kernel_arguments);
     suspend(state::finished, 0);
@@ -88,8 +87,7 @@ void fiber_main()
 fiber make_fiber(dim3 index)
 {
     if (spare_stacks.empty())
-        spare_stacks.push_back(static_cast<char *>(
-            mmap(nullptr, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)));
+        spare_stacks.push_back(allocate_stack(STACK_SIZE));
     char *stack = spare_stacks.back();
     spare_stacks.pop_back();
     // As emulator_switch leaves it: six registers, then where to go on.
@@ -112,7 +110,7 @@ dim3 unflatten(size_t index, dim3 size)
 }
 
 struct ordering {
-    std::string name = std::getenv("EMULATED_ORDER") ? std::getenv("EMULATED_ORDER") : "shuffled";
+    std::string name = setting("EMULATED_ORDER", "shuffled");
     std::minstd_rand random; // NOLINT: a fixed seed is wanted
 
     size_t blocks_in_flight() const

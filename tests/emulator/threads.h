@@ -14,7 +14,7 @@
 struct dim3 {
     unsigned x, y, z;
 };
-extern EMULATOR_EXPORT dim3 threadIdx, blockIdx, blockDim, gridDim;
+extern FOR_TWINS dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator
 {
@@ -27,12 +27,11 @@ struct twin {
 // One launch at a time.
 void run_grid(const twin &kernel, dim3 grid, dim3 block, size_t dynamic_bytes, void **arguments);
 
-EMULATOR_EXPORT void meet_block(int line);
+FOR_TWINS void meet_block(int line);
 // Returns what each of the warp's lanes brought.
-EMULATOR_EXPORT const unsigned long long *meet_warp(int line, unsigned mask,
-                                                    unsigned long long value);
-EMULATOR_EXPORT void let_others_run();
-EMULATOR_EXPORT void *dynamic_shared();
+FOR_TWINS const unsigned long long *meet_warp(int line, unsigned mask, unsigned long long value);
+FOR_TWINS void let_others_run();
+FOR_TWINS void *dynamic_shared();
 } // namespace emulator
 
 #endif

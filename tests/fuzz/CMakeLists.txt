@@ -1,7 +1,8 @@
 add_custom_target(fuzzers)
 foreach(name bundle entry fatbin options)
-  add_executable(fuzz_${name} fuzz_${name}.c)
-  target_link_libraries(fuzz_${name} PRIVATE rtdet_entry_points rtdet_insides)
+  add_executable(fuzz_${name} fuzz_${name}.c ${PROJECT_SOURCE_DIR}/runtime/bundle_api.c
+                 ${PROJECT_SOURCE_DIR}/runtime/core_api.c)
+  target_link_libraries(fuzz_${name} PRIVATE rtdet_insides)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()

@@ -10,12 +10,15 @@
  * remaining steps, then the parent does bundle=FILE  source=FILE  ptx=FILE  cubin=FILE      what
  * `sample` runs from now on warm=ARCHS               rtdet_warm on that             host use no GPU
  * at all */
-#define _POSIX_C_SOURCE 200809L /* NOLINT: fork and barriers */
+#define _POSIX_C_SOURCE 200809L /* NOLINT: fork */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "tests/probe/jobs.h"
 
@@ -25,19 +28,21 @@ extern const size_t sample_bundle_size;
 static job_place place;
 static rtdet_bundle *bundle;
 static rt_buffer bundle_file;
-static pthread_barrier_t start_line;
+static atomic_int absent_threads;
 
 static void race(void *unused)
 {
     (void)unused;
-    pthread_barrier_wait(&start_line);
+    absent_threads--;
+    while (absent_threads > 0)
+        continue;
     REQUIRE(rtdet_preload("nms_f32", place.device, NULL) == RTDET_OK);
     REQUIRE(run_nms(place) == RTDET_OK);
 }
 
 static void race_threads(int count)
 {
-    pthread_barrier_init(&start_line, NULL, (unsigned)count);
+    absent_threads = count;
     rt_run_threads(count, race, NULL);
 }
 
@@ -61,12 +66,16 @@ static rtdet_status open_file(const char *kind, const char *path)
 
 static void fork_and_wait(void)
 {
+#ifdef _WIN32
+    wrong("Windows can fork", __LINE__);
+#else
     fflush(NULL);
     const pid_t child = fork();
     int status = 0;
     if (child != 0)
         REQUIRE(waitpid(child, &status, 0) == child && WIFEXITED(status) &&
                 WEXITSTATUS(status) <= 1);
+#endif
 }
 
 static rtdet_status run_on_host(void)
@@ -82,7 +91,8 @@ static rtdet_status run_on_host(void)
                   &(rtdet_tensor){&keep, host, 1, integer, shape, NULL, 0},
                   &(rtdet_tensor){&count, host, 0, integer, NULL, NULL, 0},
                   &(rtdet_nms_options){.struct_size = sizeof(rtdet_nms_options)}, NULL);
-    REQUIRE(keep == 0 && count == 1 && !rt_library_open("libcuda.so.1", true));
+    static const char *const drivers[] = RT_DRIVER_LIBRARIES;
+    REQUIRE(keep == 0 && count == 1 && !rt_library_open(drivers[0], true));
     return status;
 }
 
@@ -140,7 +150,7 @@ static rtdet_status take_step(const char *name, const char *value)
     return RTDET_OK;
 }
 
-int main(int argc, char **argv)
+int RT_MAIN(int argc, char **argv)
 {
     REQUIRE(rtdet_bundle_open(sample_bundle, sample_bundle_size, &bundle) == RTDET_OK);
     int failures = 0;

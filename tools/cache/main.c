@@ -56,7 +56,7 @@ static const struct command_info {
 
 static const char common_help[] =
     "\nFor every command:\n"
-    "  --cache-dir DIR  the cache, in place of RTDET_CACHE_DIR or ~/.cache/rtdet\n"
+    "  --cache-dir DIR  the cache, in place of RTDET_CACHE_DIR or the default\n"
     "  --json           print one JSON object\n"
     "  -q, --quiet      print only errors\n\n"
     "Exit status: 0 done, 1 failed or found a fault, 2 wrong usage.\n";
@@ -114,7 +114,7 @@ static int run(const arguments *given, rt_buffer *why)
     return output_end(chosen->run(given, &cache));
 }
 
-int main(int argc, char **argv)
+int RT_MAIN(int argc, char **argv)
 {
     arguments given;
     rt_buffer why = {0};
