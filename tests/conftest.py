@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import c_api
-from support.build import BUILD, DRIVER
+from support.build import BUILD, DRIVER, WINDOWS
 from support.machine import Machine
 
 THREAD_ORDERS = ("forward", "reverse", "shuffled")
@@ -18,6 +18,9 @@ BACKENDS = (
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_gpu") and DRIVER != "real":
         pytest.skip("needs a real GPU")
+    linux_only = item.get_closest_marker("linux")
+    if linux_only and WINDOWS:
+        pytest.skip(f"Windows has no {linux_only.args[0]}")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,7 +71,7 @@ def sample():
 @pytest.fixture
 def open_folder():
     """A folder that the user `nobody` can reach, for tests that give up root."""
-    if os.geteuid() != 0:
+    if WINDOWS or os.geteuid() != 0:
         pytest.skip("only root can become another user")
     if not all(folder.stat().st_mode & stat.S_IXOTH for folder in BUILD.parents):
         pytest.skip(f"other users cannot reach {BUILD}")

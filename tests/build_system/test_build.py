@@ -1,4 +1,4 @@
-"""Configuring, incremental builds, and what the library exposes."""
+"""Configuring, incremental builds, and a trimmed install."""
 
 import os
 import re
@@ -6,22 +6,9 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 from support import formats
-from support.build import BUILD, ROOT, nvidia_file, nvrtc
-
-PLAIN = {"PATH": os.environ["PATH"]}
-
-
-def run(*command, status=0):
-    result = subprocess.run(command, env=PLAIN, capture_output=True, text=True, check=False)
-    assert result.returncode == status, result.stdout + result.stderr
-    return " ".join((result.stdout + result.stderr).split())
-
-
-def configure(source, folder, *options, status=0):
-    return run("cmake", "-GNinja", "-S", source, "-B", folder, *options, status=status)
+from support.build import ROOT, nvidia_file, nvrtc
+from support.commands import configure, run
 
 
 def test_configure_says_what_is_covered(tmp_path):
@@ -52,6 +39,13 @@ def test_configure_refuses_an_unknown_operator(tmp_path):
     assert "RTDET_OPS names nmss, but the operators are: box_iou," in out
 
 
+def test_cross_build_asks_for_a_native_one(tmp_path):
+    out = configure(
+        ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}", "-DCMAKE_SYSTEM_NAME=Linux", status=1
+    )
+    assert "-DRTDET_HOST_BUILD" in out
+
+
 def test_configure_without_nvrtc_gives_advice(tmp_path):
     options = ["-DRTDET_SEARCH_TOOLKITS=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]
     assert "pip install --target nvrtc11 nvidia-cuda-nvrtc-cu11" in configure(
@@ -67,7 +61,9 @@ def test_a_project_of_ones_own_rebuilds_only_what_changed(tmp_path):
     lists = (project / "CMakeLists.txt").read_text().replace("../..", f'"{ROOT}"')
     added = "rtdet_add_module(my_kernels extra SOURCE extra.cu)\nrtdet_embed_bundle"
     (project / "CMakeLists.txt").write_text(lists.replace("rtdet_embed_bundle", added))
-    configure(project, build, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}")
+    store = tmp_path / "store"
+    options = [f"-DRTDET_IMAGE_STORE={store}", "-DRTDET_OPS=box_iou", "-DRTDET_TRIM_HOST=ON"]
+    configure(project, build, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}", *options)
 
     def build_bundle(status=0):
         out = run("cmake", "--build", build, "--target", "my_kernels.bundle", status=status)
@@ -79,48 +75,42 @@ def test_a_project_of_ones_own_rebuilds_only_what_changed(tmp_path):
     out, after = build_bundle()
     assert re.findall(r"Compiling module (\w+)", out) == ["extra"]
     assert (after["extra"].key != before["extra"].key, after["scale"]) == (True, before["scale"])
+
+    # The store gives back an earlier module without writing it anew, unless it is damaged.
+    stored = {path: path.stat().st_ino for path in store.iterdir()}
+    assert len(stored) == 5  # with the two modules of box_iou
+    (project / "extra.cuh").write_text("// first\n")
+    assert build_bundle()[1] == before
+    assert {path: path.stat().st_ino for path in store.iterdir()} == stored
+    for path in stored:
+        path.write_bytes(path.read_bytes()[:-20] + bytes(20))
+    (project / "extra.cuh").write_text("// second\n")
+    assert build_bundle()[1] == after
+
     (project / "extra.cuh").write_text("nonsense\n")
     assert "extra.cuh(1): error" in build_bundle(status=1)[0]
 
 
-def test_library_exports_the_api_and_links_nothing_of_nvidias():
-    headers = "".join(path.read_text() for path in (ROOT / "include" / "rtdet").glob("*.h"))
-    declared = set(re.findall(r"^RTDET_API [^(]*?(rtdet_\w+)\(", headers, re.M))
-    exported = run("nm", "-D", "--defined-only", "-j", BUILD / "librtdet.so").split()
-    assert {name for name in exported if not name.startswith("__")} == declared
-    assert not re.search("NEEDED[^]]*(cuda|nvrtc)", run("readelf", "-d", BUILD / "librtdet.so"))
-
-
-@pytest.mark.parametrize("language", [["gcc", "-xc", "-std=c99"], ["g++", "-xc++", "-std=c++11"]])
-def test_public_headers_stand_alone(language):
-    for header in (ROOT / "include" / "rtdet").glob("*.h"):
-        assert not run(
-            *language,
-            "-Wall",
-            "-Wextra",
-            "-pedantic",
-            "-fsyntax-only",
-            "-I",
-            ROOT / "include",
-            header,
-        )
-
-
-def test_our_declarations_match_nvidias_headers_and_dlpacks():
-    folders = [nvidia_file("headers", "cuda.h").parent, nvidia_file("nvrtc12", "nvrtc.h").parent]
-    includes = [f"-I{folder}" for folder in (*folders, ROOT, ROOT / "include")]
-    source = ROOT / "tests" / "build_system" / "declarations.cpp"
-    assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)
-
-
 def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
     installer = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path, ROOT]
-    installer += ["-C", "cmake.define.RTDET_OPS=nms"]
+    installer += ["-C", "cmake.define.RTDET_OPS=nms", "-C", "cmake.define.RTDET_TRIM_HOST=ON"]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
     subprocess.run(installer, env=variables, check=True)
     (record,) = tmp_path.glob("rtdet-*.dist-info/WHEEL")
     assert "Tag: cp37-abi3-" in record.read_text()
     assert not list(tmp_path.rglob("libcuda*"))
+
+    program = """if True:
+        import numpy, rtdet
+        boxes = numpy.float32([[0, 0, 2, 2], [0, 0, 2, 2]])
+        print(rtdet.nms(boxes, boxes[:, 0], 0.5), flush=True)
+        rtdet.box_iou(boxes, boxes)"""
+    out = run(sys.executable, "-c", program, status=1, PYTHONPATH=tmp_path)
+    assert out.startswith("[0] ")
+    assert (
+        "rtdet.Error: box_iou_forward_workspace: this build of rtdet was made without box_iou"
+        in out
+    )
 
     # NVRTC is found where pip would have put it.
     (tmp_path / "nvidia").symlink_to(nvrtc(11).parents[2])

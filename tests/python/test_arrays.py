@@ -112,7 +112,7 @@ def test_read_only_reversed_and_broadcast_arrays():
             "boxes is a list, but must be an array",
         ),
         (
-            lambda: rtdet.nms(BOXES.astype(int), SCORES, 0.5),
+            lambda: rtdet.nms(BOXES.astype("i8"), SCORES, 0.5),
             TypeError,
             "boxes is int64, but must be",
         ),

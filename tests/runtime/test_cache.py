@@ -15,6 +15,7 @@ def cubin_for(sample, sm):
     return next(i.contents for i in sample.images if (i.kind, i.sm) == (formats.CUBIN, sm))
 
 
+@pytest.mark.linux("XDG folders")
 def test_default_folders(machine, tmp_path):
     machine.set(RTDET_CACHE_DIR=None, HOME=tmp_path / "home")
     machine.probe("sample", XDG_CACHE_HOME="relative")
@@ -27,6 +28,7 @@ def test_default_folders(machine, tmp_path):
     ]
 
 
+@pytest.mark.linux("file modes")
 def test_default_folder_that_anyone_may_write_is_not_used(machine, tmp_path):
     machine.set(RTDET_CACHE_DIR=None, XDG_CACHE_HOME=tmp_path).probe("sample", umask=0)
     assert machine.probe("sample").sources == ["cache"]
@@ -41,13 +43,17 @@ def test_read_only_caches_are_searched_and_left_alone(machine, tmp_path):
     machine.probe("sample")
     (entry,) = machine.entries()
     os.utime(entry, (0, 0))
-    machine.set(RTDET_CACHE_DIR=tmp_path / "own", RTDET_CACHE_PATH=f"/missing::{machine.cache}")
+    machine.set(
+        RTDET_CACHE_DIR=tmp_path / "own",
+        RTDET_CACHE_PATH=os.pathsep.join(["/missing", "", str(machine.cache)]),
+    )
     assert machine.probe("sample").sources == ["cache"]
     machine.tool("clean")
     assert entry.stat().st_mtime == 0
     assert not (tmp_path / "own").exists()
 
 
+@pytest.mark.linux("FIFOs in folders")
 def test_things_in_an_entrys_place_are_misses(machine):
     machine.probe("sample")
     (entry,) = machine.entries()
@@ -57,6 +63,7 @@ def test_things_in_an_entrys_place_are_misses(machine):
         assert machine.probe("sample").sources == ["ptx"]
 
 
+@pytest.mark.linux("sparse files by default")
 def test_huge_file_is_not_read(machine):
     machine.probe("sample")
     os.truncate(machine.entries()[0], 1 << 40)

@@ -4,10 +4,12 @@ The sample module has PTX for tiers 50, 80 (ISA 7.0) and 90 (ISA 8.1), and cubin
 sm_100.
 """
 
+import os
+
 import pytest
 
 from support import formats
-from support.build import nvrtc
+from support.build import DRIVER_NAME, nvrtc
 from support.machine import EMULATED_NVRTC
 
 
@@ -86,13 +88,14 @@ def test_old_nvrtc_yields_to_a_higher_tier(machine):
 
 
 def test_second_nvrtc_is_tried(machine):
-    both = f"/missing/libnvrtc.so:{nvrtc(11)}:{nvrtc(12)}"
+    both = os.pathsep.join(["/missing/libnvrtc.so", str(nvrtc(11)), str(nvrtc(12))])
     assert (
         "by NVRTC 12.9"
         in machine.set(gpus="120", RTDET_NVRTC=both).probe("sample").err.splitlines()[0]
     )
 
 
+@pytest.mark.linux("LD_LIBRARY_PATH")
 def test_nvrtc_is_found_on_the_loaders_path(machine):
     path = f"{machine.variables['LD_LIBRARY_PATH']}:{nvrtc(12).parent}"
     outcome = machine.set(cuda=12040, RTDET_NVRTC=None, LD_LIBRARY_PATH=path).probe("sample")
@@ -162,7 +165,7 @@ def test_senseless_setting_is_an_error(machine, name, value):
 @pytest.mark.parametrize(
     ("fault", "status", "words"),
     [
-        ("cuInit=34", 3, "libcuda.so.1. This is the toolkit's stub"),
+        ("cuInit=34", 3, f"{DRIVER_NAME}. This is the toolkit's stub"),
         ("cuInit=100", 3, "CUDA_VISIBLE_DEVICES"),
         ("cuInit=803", 3, "Reboot"),
         ("cuDevicePrimaryCtxRetain=46", 3, "exclusive mode"),

@@ -67,15 +67,18 @@ def test_exit_with_work_in_flight(any_driver):
     assert len(any_driver.probe("in-flight nms nms").sources) == 1
 
 
+@pytest.mark.linux("fork")
 def test_fork_before_first_use(any_driver):
     assert len(any_driver.probe("host fork nms").sources) == 2
 
 
+@pytest.mark.linux("fork")
 def test_fork_after_compiling_for_another_machine(any_driver):
     any_driver.set(RTDET_NVRTC=nvrtc(12))
     assert len(any_driver.probe("warm=89 fork nms").sources) == 2
 
 
+@pytest.mark.linux("fork")
 def test_fork_after_first_use_is_explained_to_the_child(any_driver):
     outcome = any_driver.probe("nms fork preload=nms_f32")
     assert outcome.out.count("error 3: ") == 1
@@ -106,6 +109,7 @@ def test_16_threads_compile_once(any_driver):
 
 
 @pytest.mark.parametrize("steps", ["threads=16", "warm=61,70,86 threads=16"])
+@pytest.mark.linux("ThreadSanitizer")
 def test_16_threads_under_thread_sanitizer(machine, steps):
     build = Path(os.environ.get("RTDET_TEST_THREADS_BUILD", BUILD.parent / "threads"))
     if not (build / "tests" / "probe").exists():
@@ -119,6 +123,7 @@ def test_16_threads_under_thread_sanitizer(machine, steps):
     assert "ThreadSanitizer" not in outcome.err
 
 
+@pytest.mark.linux("LD_PRELOAD")
 def test_16_cold_processes_on_one_cache_some_killed_while_writing(machine):
     machine.set(RTDET_IMAGES="cache,ptx", LD_PRELOAD=FILE_FAULTS)
     # The doomed ones skip the cache, so that each of them gets as far as writing.

@@ -63,6 +63,7 @@ def test_every_module_has_source_and_floor_ptx(modules):
 
 
 @pytest.mark.parametrize("package", sorted(p.name for p in NVIDIA.glob("ptxas*")) or ["ptxas11"])
+@pytest.mark.linux("ptxas among the tests' tools")
 def test_real_ptxas_accepts_our_ptx(modules, tmp_path, package):
     """ptxas holds each instruction to the .version, so this checks the lowered label too."""
     ptxas = nvidia_file(package, "ptxas")

@@ -1,6 +1,7 @@
 """Faults that other libraries which compile at run time have shipped. In each, NMS must still give
 the right result, which the probe checks."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -72,6 +73,7 @@ def test_changed_source_or_options_get_a_new_entry(machine, tmp_path):
 
 @pytest.mark.parametrize("call", ["opendir", "read", "create", "write", "rename"])
 @pytest.mark.parametrize("error", [errno.ESTALE, errno.ENOENT, errno.EBUSY])
+@pytest.mark.linux("LD_PRELOAD")
 def test_errors_of_a_network_file_system(machine, call, error):
     if call in ("opendir", "read"):
         machine.probe("nms")
@@ -81,6 +83,7 @@ def test_errors_of_a_network_file_system(machine, call, error):
     assert not list(machine.cache.glob("*.tmp"))
 
 
+@pytest.mark.linux("LD_PRELOAD")
 def test_killed_builder_leaves_nothing_that_blocks(machine):
     machine.probe("nms", status=-signal.SIGKILL, LD_PRELOAD=FILE_FAULTS, FILE_FAULT="write=kill")
     (leftover,) = machine.cache.iterdir()
@@ -102,6 +105,7 @@ def test_read_only_home(machine, open_folder):
     assert "Permission denied" in outcome.err
 
 
+@pytest.mark.linux("LD_PRELOAD")
 def test_full_home(machine):
     outcome = machine.probe("nms", LD_PRELOAD=FILE_FAULTS, FILE_FAULT=f"write={errno.ENOSPC}")
     assert "No space left" in outcome.err
@@ -133,7 +137,7 @@ def test_nvrtc_finds_its_builtins_off_the_loaders_path_or_gives_way(machine, tmp
     outcome = machine.probe("nms", RTDET_NVRTC=lonely)
     assert outcome.sources == ["ptx"]
     assert "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE" in outcome.err
-    for builtins in nvrtc(11).parent.glob("libnvrtc-builtins*"):
+    for builtins in nvrtc(11).parent.glob("*nvrtc-builtins*"):
         shutil.copy(builtins, tmp_path)
     assert machine.probe("nms", RTDET_NVRTC=lonely, RTDET_IMAGES="nvrtc").sources == ["nvrtc"]
 
@@ -168,7 +172,8 @@ def test_read_races_a_replace_in_a_folder_with_a_non_ascii_name(machine, tmp_pat
     def keep_replacing():
         while not finished.is_set():
             (tmp_path / "next").write_bytes(contents)
-            (tmp_path / "next").replace(entry)
+            with contextlib.suppress(PermissionError):  # Windows's answer while it is being read
+                (tmp_path / "next").replace(entry)
 
     writer = threading.Thread(target=keep_replacing)
     writer.start()

@@ -1,14 +1,19 @@
 """Where the things under test are. tools/dev sets these variables."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
+WINDOWS = sys.platform == "win32"
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RTDET_TEST_BUILD", ROOT / "build" / "test")).resolve()
 EMULATOR = BUILD / "tests" / "emulator"
-# "emulated" or "real": which libcuda.so.1 this process finds.
+LIBRARY = BUILD / ("rtdet.dll" if WINDOWS else "librtdet.so")
+TOOL = BUILD / ("rtdet-cache.exe" if WINDOWS else "rtdet-cache")
+DRIVER_NAME = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
+# "emulated" or "real": which driver this process finds.
 DRIVER = os.environ.get("RTDET_TEST_DRIVER", "emulated")
 # A folder for each of NVIDIA's packages that tools/dev installs.
 NVIDIA = Path(os.environ.get("RTDET_TEST_NVIDIA", ROOT / ".tools" / "nvidia")).resolve()
@@ -23,4 +28,4 @@ def nvidia_file(package, pattern):
 
 def nvrtc(version):
     """The real NVRTC 11 or 12."""
-    return nvidia_file(f"nvrtc{version}", "libnvrtc.so.*")
+    return nvidia_file(f"nvrtc{version}", "nvrtc64_*_0.dll" if WINDOWS else "libnvrtc.so.*")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from support.build import BUILD
+from support.build import DRIVER_NAME, LIBRARY
 
 ARGUMENT, DTYPE, NO_DRIVER, NO_IMAGE, DRIVER = 1, 2, 3, 4, 5
 CONVENTIONS = {"unaligned": 0, "aligned": 1, "plus_one": 2}
@@ -86,7 +86,7 @@ class Failure(Exception):
 
 @functools.lru_cache(None)
 def library():
-    loaded = c.CDLL(str(BUILD / "librtdet.so"))
+    loaded = c.CDLL(str(LIBRARY))
     loaded.rtdet_last_error.restype = c.c_char_p
     return loaded
 
@@ -101,7 +101,7 @@ def call(name, *arguments):
 
 @functools.lru_cache(None)
 def _driver():
-    driver, context = c.CDLL("libcuda.so.1"), c.c_void_p()
+    driver, context = c.CDLL(DRIVER_NAME), c.c_void_p()
     assert driver.cuInit(0) == 0
     assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 0) == 0
     assert driver.cuCtxPushCurrent_v2(context) == 0

@@ -6,10 +6,11 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from support.build import BUILD, EMULATOR
+from support.build import BUILD, EMULATOR, TOOL, WINDOWS
 
+SUPPRESSIONS = os.path.join(os.path.dirname(__file__), "leaks.supp")
 LOG_LINE = re.compile(r"^rtdet: (\w+) on GPU (\d+) .*source=(\w+) tier=(\d+)", re.M)
-EMULATED_NVRTC = EMULATOR / "libemulated_nvrtc.so"
+EMULATED_NVRTC = EMULATOR / ("libemulated_nvrtc.dll" if WINDOWS else "libemulated_nvrtc.so")
 FILE_FAULTS = BUILD / "tests" / "libfile_faults.so"
 
 
@@ -46,8 +47,12 @@ class Machine:
             "RTDET_NVRTC": "",
             # NVRTC leaks, and a fiber's frames must stay on its own stack.
             "ASAN_OPTIONS": "verify_asan_link_order=0:detect_stack_use_after_return=0:exitcode=9",
-            "LSAN_OPTIONS": f"suppressions={os.path.dirname(__file__)}/leaks.supp:print_suppressions=0",
+            # LeakSanitizer guesses where a loaded library's thread-local data ends, and may crash.
+            "LSAN_OPTIONS": f"suppressions={SUPPRESSIONS}:print_suppressions=0:intercept_tls_get_addr=0",
         }
+        if WINDOWS:
+            # The emulated driver is in System32, and the probe finds rtdet.dll by PATH.
+            self.variables.update(PATH=BUILD, SYSTEMROOT=os.environ["SYSTEMROOT"])
 
     def set(self, gpus=None, cuda=None, **variables):
         """A variable that is None is unset."""
@@ -58,13 +63,13 @@ class Machine:
         self.variables.update(variables)
         return self
 
-    def start(self, *command, user=None, umask=-1, **variables):
+    def start(self, *command, user=None, umask=-1, cwd=None, **variables):
         merged = {**self.variables, **variables}
         return subprocess.Popen(
             [os.fspath(word) for word in command],
             env={name: str(value) for name, value in merged.items() if value is not None},
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="surrogateescape",
-            user=user, group=user, umask=umask,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8",
+            errors="surrogateescape", user=user, group=user, umask=umask, cwd=cwd,
         )  # fmt: skip
 
     @staticmethod
@@ -74,14 +79,17 @@ class Machine:
         return Outcome(process.returncode, out, err)
 
     def start_probe(self, steps, **options):
-        return self.start(BUILD / "tests" / "probe", *steps.split(), **options)
+        """Each step begins with a small letter. Any other space is taken to be a path's."""
+        return self.start(
+            BUILD / "tests" / "probe", *re.split(" (?=[a-z])", steps.strip()), **options
+        )
 
     def probe(self, steps, status=0, **options):
         """See tests/probe/probe.c. It checks each job's result."""
         return self.finish(self.start_probe(steps, **options), status)
 
     def tool(self, *arguments, status=0, **options):
-        return self.finish(self.start(BUILD / "rtdet-cache", *arguments, **options), status)
+        return self.finish(self.start(TOOL, *arguments, **options), status)
 
     def entries(self):
         return sorted(self.cache.glob("*.rtdet"))

@@ -2,14 +2,13 @@
 
 import errno
 import os
-import pty
 import subprocess
 import time
 
 import pytest
 
 from support import formats
-from support.build import BUILD, nvrtc
+from support.build import BUILD, TOOL, nvrtc
 from support.machine import FILE_FAULTS
 
 SAMPLE = ("--bundle", BUILD / "tests" / "sample_bundle.bundle")
@@ -19,7 +18,9 @@ COMMANDS = ["warm", "list", "verify", "prune", "clean", "dir", "doctor"]
 @pytest.fixture
 def builder(machine):
     """As in a container build: NVRTC, and no driver."""
-    return machine.set(RTDET_NVRTC=f"{nvrtc(12)}:{nvrtc(11)}", EMULATED_FAIL="cuInit=100")
+    return machine.set(
+        RTDET_NVRTC=f"{nvrtc(12)}{os.pathsep}{nvrtc(11)}", EMULATED_FAIL="cuInit=100"
+    )
 
 
 class TestWarm:
@@ -84,6 +85,7 @@ class TestWarm:
     def test_what_cannot_be_served(self, builder, options, words):
         assert words in builder.tool("warm", *SAMPLE, *options, status=1).err
 
+    @pytest.mark.linux("LD_PRELOAD")
     def test_fails_if_it_cannot_store(self, builder):
         builder.set(LD_PRELOAD=FILE_FAULTS, FILE_FAULT=f"write={errno.ENOSPC}")
         assert "No space left" in builder.tool("warm", *SAMPLE, "--arch=86", status=1).err
@@ -105,17 +107,16 @@ class TestWarm:
         assert outcome.out + outcome.err == ""
         assert machine.entries()[0].stat().st_mtime == 0
 
+    @pytest.mark.linux("pseudo-terminals")
     def test_progress_shows_only_on_a_terminal(self, machine):
         assert machine.tool("warm", *SAMPLE).err == ""
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         variables = {name: str(value) for name, value in machine.variables.items()}
-        subprocess.run(
-            [BUILD / "rtdet-cache", "warm", *SAMPLE], env=variables, stderr=theirs, check=True
-        )
+        subprocess.run([TOOL, "warm", *SAMPLE], env=variables, stderr=theirs, check=True)
         assert b"[1/1] sample" in os.read(ours, 1000)
 
     @pytest.mark.parametrize(
-        ("name", "words"), [("missing", "cannot read"), ("rtdet-cache", "not an rtdet bundle")]
+        ("name", "words"), [("missing", "cannot read"), (TOOL.name, "not an rtdet bundle")]
     )
     def test_bad_bundle(self, machine, name, words):
         assert words in machine.tool("warm", "--bundle", BUILD / name, status=1).err
@@ -190,6 +191,7 @@ def test_only_our_files_are_deleted(filled, command):
     assert sorted(path.name for path in filled.cache.iterdir()) == sorted(theirs)
 
 
+@pytest.mark.linux("names that are not Unicode")
 def test_dir_survives_any_name(machine, tmp_path):
     odd = os.fsdecode(os.fsencode(tmp_path) + b'/"a\\b" \xc3\xa9\xff\t')
     assert machine.tool("dir", "--cache-dir", odd).out == odd + "\n"

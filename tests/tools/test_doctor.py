@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import nvidia_file, nvrtc
+from support.build import WINDOWS, nvidia_file, nvrtc
 from support.fatbin import fatbin
 
 
@@ -21,7 +21,9 @@ def library(path, *parts):
 
 
 def test_healthy_machine(machine):
-    out = machine.set("75,122", RTDET_NVRTC=f"/missing.so:{nvrtc(11)}").tool("doctor").out
+    out = (
+        machine.set("75,122", RTDET_NVRTC=f"/missing.so{os.pathsep}{nvrtc(11)}").tool("doctor").out
+    )
     for words in (
         "Driver: for CUDA 13.0",
         "NVRTC: 11.8",
@@ -56,6 +58,7 @@ def test_faults(machine, variables, words):
     assert machine.tool("doctor", "--json", status=1, **variables).json["ok"] is False
 
 
+@pytest.mark.linux("file modes")
 def test_warns_of_a_cache_that_anyone_may_write(machine):
     machine.cache.mkdir()
     assert machine.tool("doctor", "--json").json["cache"]["warnings"] == []
@@ -105,7 +108,8 @@ def test_folders(machine, tmp_path):
     wanted = [library(folder / name, fatbin("sm_80")) for name in ("a.DLL", "deep/er/libb.so.1")]
     library(folder / "plain.so")
     library(folder / "data.bin", fatbin("sm_61"))
-    (folder / "circle").symlink_to(folder)
+    if not WINDOWS:
+        (folder / "circle").symlink_to(folder)
     files = machine.tool("doctor", "--json", folder).json["files"]
     assert sorted(file["path"] for file in files) == [str(path) for path in wanted]
     assert "has no CUDA code" in machine.tool("doctor", folder / "plain.so").out
@@ -133,6 +137,7 @@ def test_reading_agrees_with_cuobjdump(machine, package, pattern):
     assert found == expected
 
 
+@pytest.mark.linux("symbolic links for every user")
 class TestFromPython:
     @pytest.fixture
     def doctor(self, machine, tmp_path):
