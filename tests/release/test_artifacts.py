@@ -1,0 +1,114 @@
+"""What the wheels and the archives hold."""
+
+import email
+import os
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from support import abi, dist, formats
+from support.build import BUILD, ROOT
+from support.commands import exported_by, output_of, run
+
+WHEELS = [dist.LINUX_WHEEL, dist.WINDOWS_WHEEL]
+BINARIES = [*WHEELS, dist.LINUX_ARCHIVE, dist.WINDOWS_ARCHIVE]
+BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
+
+
+def unpack(pattern, folder):
+    path = dist.artifact(pattern)
+    shutil.unpack_archive(path, folder, "zip" if path.suffix == ".whl" else None)
+    return {path.name: path for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("pattern", BINARIES)
+def test_has_the_full_set_of_images(pattern, tmp_path):
+    files = unpack(pattern, tmp_path)
+    assert BUNDLE.read_bytes() in (files.get("rtdet.dll") or files["librtdet.so"]).read_bytes()
+    for name, module in formats.read_bundle(BUNDLE).items():
+        cubins = [image.sm for image in module.images if image.kind == formats.CUBIN]
+        assert cubins == ([] if name.endswith("f64") else [50, 60, 70, 75, 80, 90, 100, 120])
+
+
+@pytest.mark.parametrize("pattern", BINARIES)
+def test_has_headers_package_files_and_notices_and_nothing_of_nvidias(pattern, tmp_path):
+    files = unpack(pattern, tmp_path)
+    headers = {path.name for path in (ROOT / "include" / "rtdet").iterdir()}
+    assert set(files) > headers | {"rtdetConfig.cmake", "rtdet.pc"}
+    for name, holder in (("zstd.txt", "Meta Platforms|Facebook"), ("xxHash.txt", "Yann Collet")):
+        notice = " ".join(files[name].read_text().split())
+        assert re.search(holder, notice)
+        assert "Redistributions in binary form must reproduce" in notice
+    assert ("mingw-w64.txt" in files) == ("win" in pattern)
+    assert not [name for name in files if re.search("cuda|nvrtc", name, re.I)]
+    for name, path in files.items():
+        for folder in (ROOT, dist.KIT.resolve()):
+            assert os.fsencode(f"{folder}/") not in path.read_bytes(), name
+
+
+@pytest.mark.parametrize("pattern", WHEELS)
+def test_wheel_is_small_whole_typed_and_requires_nothing(pattern):
+    assert dist.artifact(pattern).stat().st_size <= 20_000_000
+    with zipfile.ZipFile(dist.artifact(pattern)) as wheel:
+        names = set(wheel.namelist())
+        (metadata,) = (wheel.read(name) for name in names if name.endswith("/METADATA"))
+    package = ROOT / "python" / "rtdet"
+    sources = {
+        f"rtdet/{path.relative_to(package)}"
+        for path in package.rglob("*.py*")
+        if path.suffix != ".pyc"
+    }
+    assert names > sources | {"rtdet/py.typed"}
+    requirements = email.message_from_bytes(metadata).get_all("Requires-Dist")
+    assert requirements == ['nvidia-cuda-nvrtc; extra == "nvrtc"']
+
+
+@pytest.mark.parametrize("pattern", WHEELS)
+def test_wheel_keeps_to_the_stable_abi_of_python_3_7(pattern):
+    report = run(sys.executable, "-m", "abi3audit", "--strict", "--summary", dist.artifact(pattern))
+    assert re.search(
+        "[12] extensions scanned; 0 ABI version mismatches and 0 ABI violations", report
+    )
+
+
+def test_types_reach_a_users_checker(site, tmp_path):
+    (tmp_path / "user.py").write_text("import rtdet\nrtdet.preload(device='first')\n")
+    out = run(sys.executable, "-m", "mypy", "user.py", cwd=tmp_path, status=1, PYTHONPATH=site)
+    assert 'incompatible type "str"; expected "int"' in out
+
+
+def test_auditwheel_agrees_with_the_tag():
+    report = run(sys.executable, "-m", "auditwheel", "show", dist.artifact(dist.LINUX_WHEEL))
+    assert 'platform tag: "manylinux_2_17_x86_64"' in report
+
+
+@pytest.mark.parametrize("pattern", [dist.LINUX_WHEEL, dist.LINUX_ARCHIVE])
+def test_runs_on_glibc_2_17_itself(pattern, tmp_path):
+    files = unpack(pattern, tmp_path)
+    assert exported_by(files["librtdet.so"]) == abi.pinned_functions()
+    (loader,) = (dist.KIT / "manylinux").glob("*/sysroot/lib64/ld-2.17.so")
+    tool = files["rtdet-cache"]
+    run(dist.KIT / "patchelf" / "bin" / "patchelf", "--set-interpreter", loader, tool)
+    tool.chmod(0o755)
+    out = run(tool, "warm", "--arch=86", "--check", "--op=nms_f32", LD_LIBRARY_PATH=loader.parent)
+    assert "1 covered by embedded cubins" in out
+
+
+@pytest.mark.parametrize("pattern", [dist.WINDOWS_WHEEL, dist.WINDOWS_ARCHIVE])
+def test_windows_binaries_export_the_api_and_need_only_the_system(pattern, tmp_path):
+    files = unpack(pattern, tmp_path)
+    assert set(files) > {"rtdet.dll", "rtdet.lib", "rtdet-cache.exe"}
+    allowed = {"advapi32.dll", "kernel32.dll", "msvcrt.dll", "python3.dll", "rtdet.dll"}
+    exports = {"rtdet.dll": abi.pinned_functions(), "_native.pyd": {"PyInit__native"}}
+    for name, path in files.items():
+        if path.suffix in (".dll", ".exe", ".pyd"):
+            headers = output_of("x86_64-w64-mingw32-objdump", "-p", path)
+            assert (
+                {"kernel32.dll"} < set(re.findall(r"dll name: (\S+)", headers.lower())) <= allowed
+            )
+            assert set(re.findall(r"^\t\[ *\d+\] (\w+)$", headers, re.M)) == exports.get(
+                name, set()
+            )

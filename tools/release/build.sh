@@ -1,0 +1,113 @@
+# Builds the release into dist/, with no GPU and no CUDA toolkit. tools/dev reads this file.
+#
+# Four builds under build/ship take their images from one store, so each module compiles once. With
+# ccache, so does the host code that a platform's wheel and archive share.
+
+kit=$tools/release
+ship=$PWD/build/ship
+version=$(sed -n 's/^#define RTDET_VERSION_[A-Z]* //p' include/rtdet/core.h | paste -sd.)
+
+# install_conda FOLDER [OPTION...] PACKAGE...
+install_conda() {
+    local folder=$kit/$1
+    [[ -e $folder/.complete ]] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "A release needs micromamba on the PATH, for its old glibc and its Pythons." >&2
+        exit 1
+    fi
+    rm -rf "$folder"
+    micromamba create -q -y -p "$folder" --override-channels -c conda-forge "${@:2}"
+    touch "$folder/.complete"
+}
+
+install_windows_python() {
+    install_conda "windows-python-$1" --platform win-64 "python=$1"
+    # micromamba puts pip where Linux would have it, and wine would take that folder for Lib.
+    rm -rf "${kit:?}/windows-python-$1/lib"
+}
+
+# Debian has no zstd for Windows. These source packages hold the two libraries unchanged.
+zstd_package=zstd-1.5.7.2
+xxhash_package=xxhash-4.1.0
+
+install_source() {
+    [[ -d $kit/sources/$1 ]] && return
+    mkdir -p "$kit/sources"
+    "$bin/pip" download -q --no-deps --no-binary "${1%-*}" -d "$kit/sources" "${1%-*}==${1##*-}"
+    tar -xzf "$kit/sources/$1.tar.gz" -C "$kit/sources"
+}
+
+set_up_for_release() {
+    set_up release
+    install_system_packages ccache gcc-mingw-w64-x86-64-win32
+    export CCACHE_DIR=$kit/ccache CCACHE_BASEDIR=$PWD
+    install_nvidia nvrtc12 nvidia-cuda-nvrtc-cu12==12.9.86
+    install_conda manylinux gcc_linux-64=12 sysroot_linux-64=2.17
+    # All that conda's settings add is a run-time path to the compiler's own folder.
+    rm -f "$kit"/manylinux/lib/gcc/*/*/specs
+    install_conda python-3.11 python=3.11 # older ones include a crypt.h that the sysroot lacks
+    install_conda patchelf patchelf # Debian 12 has one that auditwheel refuses
+    install_windows_python 3.7
+    install_source $zstd_package
+    install_source $xxhash_package
+}
+
+shared_options=(
+    --preset=release --no-warn-unused-cli "-DRTDET_BUILD_NVRTC=$nvrtcs" "-DRTDET_IMAGE_STORE=$store"
+    "-DFETCHCONTENT_SOURCE_DIR_ZSTD=$kit/sources/$zstd_package/zstd"
+    "-DFETCHCONTENT_SOURCE_DIR_XXHASH=$kit/sources/$xxhash_package/deps/xxhash"
+    -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+)
+linux_options=(
+    "${shared_options[@]}" "-DCMAKE_C_COMPILER=$kit/manylinux/bin/x86_64-conda-linux-gnu-gcc"
+    "-DRTDET_PYTHON_INCLUDE=$kit/python-3.11/include/python3.11" -DCMAKE_INSTALL_LIBDIR=lib
+)
+windows_options=(
+    "${shared_options[@]}" "-DCMAKE_TOOLCHAIN_FILE=$PWD/cmake/mingw-w64.cmake"
+    "-DRTDET_PYTHON_INCLUDE=$kit/windows-python-3.7/include" "-DRTDET_HOST_BUILD=$ship/linux"
+)
+
+# build_archive PLATFORM FORMAT CMAKE_OPTION...
+build_archive() {
+    local name=rtdet-$version-$1-x86_64 out=$PWD/dist
+    cmake -B "$ship/$1" "${@:3}" >/dev/null
+    cmake --build "$ship/$1" --target rtdet_static rtdet-cache rtdet-pack
+    rm -rf "${ship:?}/$name"
+    cmake --install "$ship/$1" --strip --prefix "$ship/$name" >/dev/null
+    if [[ $2 == zip ]]; then
+        (cd "$ship" && cmake -E tar cf "$out/$name.zip" --format=zip "$name")
+    else
+        tar -czf "$out/$name.tar.gz" --owner=0 --group=0 -C "$ship" "$name"
+    fi
+}
+
+# build_wheel PLATFORM CMAKE_OPTION...   The wheel goes to $ship/wheels/PLATFORM.
+build_wheel() {
+    local settings=("-Cbuild-dir=$ship/$1-wheel")
+    for option in "${@:2}"; do
+        # A list in this setting is split at each semicolon, so values go by another.
+        case $option in
+        -D*) settings+=("-Ccmake.define.${option#-D}") ;;
+        *) settings+=("-Ccmake.args=$option") ;;
+        esac
+    done
+    rm -rf "$ship/wheels/$1"
+    "$bin/python" -m build --wheel --no-isolation --skip-dependency-check \
+        --outdir "$ship/wheels/$1" "${settings[@]}"
+}
+
+release() {
+    rm -f dist/rtdet-*
+    mkdir -p dist
+    "$bin/python" -m build -q --sdist --no-isolation --skip-dependency-check --outdir dist
+
+    build_archive linux tar "${linux_options[@]}"
+    build_wheel linux "${linux_options[@]}"
+    PATH=$kit/patchelf/bin:$PATH "$bin/auditwheel" repair --plat manylinux_2_17_x86_64 --only-plat \
+        -w dist "$ship"/wheels/linux/*
+
+    build_archive windows zip "${windows_options[@]}"
+    _PYTHON_HOST_PLATFORM=win-amd64 build_wheel windows "${windows_options[@]}"
+    cp "$ship"/wheels/windows/* dist
+    ls -l dist
+}

@@ -1,0 +1,91 @@
+# Tests what tools/release/build.sh has put in dist/. tools/dev reads this file.
+
+uv() {
+    UV_NATIVE_TLS=1 UV_CACHE_DIR=$kit/uv-cache "$bin/uv" -q "$@"
+}
+
+# install_for_linux PYTHON_VERSION PACKAGE...
+install_for_linux() {
+    local python=$kit/python-$1/bin/python
+    install_conda "python-$1" "python=$1" pip
+    if [[ $1 == 3.7 ]]; then # too old for uv
+        "$python" -m pip install -q --no-warn-script-location pytest "${@:2}"
+    else
+        uv pip install --python "$python" --only-binary :all: pytest pytest-xdist "${@:2}"
+    fi
+}
+
+# install_for_windows FOLDER PYTHON_VERSION PACKAGE...
+install_for_windows() {
+    [[ -d $kit/$1 ]] && return
+    uv pip install --python "$bin/python" --python-platform x86_64-pc-windows-msvc \
+        --python-version "$2" --only-binary :all: --target "$kit/$1.partial" "${@:3}"
+    mv "$kit/$1.partial" "$kit/$1"
+}
+
+# The oldest Python; the oldest stack that rtdet.torch serves; and the newest of both.
+install_stacks() {
+    install_for_linux 3.7 numpy
+    install_for_linux 3.8 torch==2.4.0 torchvision==0.19.0 ml_dtypes scikit-image
+    install_for_linux 3.15 torch==2.16.0 torchvision==0.29.2 ml_dtypes
+}
+
+check_library() {
+    install_nvidia ptxas12 nvidia-cuda-nvcc-cu12==12.9.86
+    install_nvidia ptxas13 nvidia-cuda-nvcc==13.0.88
+    build threads
+    build fuzz
+    run_emulated_tests release --ignore tests/release --ignore tests/windows
+}
+
+check_gpu() {
+    nvidia-smi -L 2>/dev/null | grep -q '^GPU' || echo "There is no GPU, so nothing ran on one."
+    run_gpu_tests
+}
+
+check_packages() {
+    install_system_packages pkg-config
+    "$bin/clang-tidy" --quiet tests/release/*/*.c -- -Iinclude -std=c99
+    RTDET_TEST_DIST=$PWD/dist run_emulated_tests release tests/release
+}
+
+# test_wheel_with PYTHON PYTEST_ARGUMENT...
+test_wheel_with() {
+    echo "The Linux wheel on $("$1" -V)"
+    RTDET_TEST_BUILD=build/release PYTHONPATH=$ship/installed \
+        LD_LIBRARY_PATH=$PWD/build/release/tests/emulator "$1" -m pytest -q "${@:2}"
+}
+
+check_wheel() {
+    install_stacks
+    rm -rf "$ship/installed"
+    "$kit/python-3.7/bin/python" -m pip install -q --no-index --target "$ship/installed" \
+        dist/rtdet-*manylinux*.whl
+    test_wheel_with "$kit/python-3.7/bin/python" tests/python/test_arrays.py
+    # These start Python 3.7 with torch 1.4 and 1.10.
+    tools/old-stacks
+    test_wheel_with "$bin/python" tests/compat -n auto -k "torch1.4 or torch1.10"
+    test_wheel_with "$kit/python-3.8/bin/python" tests/python -n auto
+    # The demo's photographs come from scikit-image, which has no wheel for this Python.
+    test_wheel_with "$kit/python-3.15/bin/python" tests/python -n auto -k "not test_demo"
+}
+
+release_check() {
+    local parts=("$@") times=()
+    (($#)) || parts=(packages wheel windows library gpu)
+    for part in "${parts[@]}"; do
+        [[ $(type -t "check_$part") == function ]] || { usage >&2; exit 2; }
+    done
+    set_up_for_tests
+    set_up_for_release
+    release
+    build_release
+    save_detections
+    times+=("building: $SECONDS s")
+    for part in "${parts[@]}"; do
+        local start=$SECONDS
+        "check_$part"
+        times+=("$part: $((SECONDS - start)) s")
+    done
+    printf 'Done: %s\n' "${times[@]}"
+}
