@@ -55,10 +55,10 @@ def test_compile_as_one_graph(device, name):
     torch.compiler.reset()
     call = CALLS[name](Inputs(device))
     # On the host, Inductor would spend a minute in the C++ compiler on code that is not ours.
-    compiled = torch.compile(
-        call, fullgraph=True, backend="inductor" if device == "cuda" else "aot_eager"
-    )
-    torch.testing.assert_close(with_gradients(call, ops, compiled), with_gradients(call, ops))
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    compiled = torch.compile(getattr(ops, call.function), fullgraph=True, backend=backend)
+    got = with_gradients(call, ops, lambda _: compiled(*call.arguments, **call.keywords))
+    torch.testing.assert_close(got, with_gradients(call, ops))
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -75,7 +75,12 @@ def test_numpy_arrays_give_the_same(name):
 
 
 def test_both_modules_have_every_operator():
-    assert set(ops.__all__) == set(rtdet.__all__) - {"Error", "preload"}
+    assert set(ops.__all__) == set(rtdet.__all__) - {
+        "Error",
+        "get_cmake_dir",
+        "get_include",
+        "preload",
+    }
     tested = {CALLS[name](Inputs("cpu")).function for name in CALLS}
     assert set(ops.__all__) - tested == {"nms", "batched_nms", "nms_padded", "roi_align"}
 
@@ -108,7 +113,9 @@ def test_box_iou_takes_integers_and_batches_that_broadcast(device):
         (10 * draw.boxes(12)).long().view(2, 1, 6, 4),
         (10 * draw.boxes(15)).long().view(3, 5, 4),
     )
-    torch.testing.assert_close(ops.box_iou(first, second), tv.box_iou(first, second))
+    # An older torchvision takes no batches.
+    expected = [torch.stack([tv.box_iou(a, b) for b in second]) for a in first[:, 0]]
+    torch.testing.assert_close(ops.box_iou(first, second), torch.stack(expected))
 
 
 @pytest.mark.parametrize("name", ["roi_align_lattice", "roi_align_rotated", "multilevel_roi_align"])
