@@ -1,0 +1,93 @@
+"""Times a row in each library that has it, and judges it."""
+
+from __future__ import annotations
+
+import importlib.util
+import statistics
+import timeit
+from dataclasses import dataclass, replace
+from typing import Any, Iterator
+
+import torch
+from row import Call, Row
+from torch import Tensor
+
+# On the host we promise at most twice torchvision's time.
+HOST_MUST = 0.5
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Times are in microseconds."""
+
+    row: Row
+    ours: float
+    floor: float
+    is_right: bool = True
+    torchvision: float | None = None
+    deformops: float | None = None
+    # The most memory that the call takes, results included: ours and torchvision's.
+    megabytes: tuple[float, float] = (0, 0)
+
+    @property
+    def speed_up(self) -> float:
+        peer = self.row.fixed_peer[1] if self.row.fixed_peer else self.torchvision
+        return (peer or 0) / self.ours
+
+    @property
+    def verdict(self) -> str:
+        is_fast = self.speed_up >= self.row.must and self.ours < (self.deformops or float("inf"))
+        return "DIFFERS" if not self.is_right else "met" if is_fast else "MISSED"
+
+
+def microseconds(call: Call, device: str = "cuda") -> float:
+    if device == "cpu":
+        return 1e6 * statistics.median(timeit.repeat(call, number=1, repeat=3))
+    from triton.testing import do_bench
+
+    # It clears the L2 cache before each call.
+    return 1e3 * float(do_bench(call, return_mode="median"))
+
+
+def _result_and_megabytes(call: Call, device: str) -> tuple[Tensor, float]:
+    megabytes = 0.0
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        megabytes -= torch.cuda.memory_allocated() / 1e6
+    result: Any = call()
+    if device == "cuda":
+        megabytes += torch.cuda.max_memory_allocated() / 1e6
+    return result[1](result[0]) if isinstance(result, tuple) else result, megabytes
+
+
+def _agree(ours: Tensor, theirs: Tensor, allows_tf32: bool) -> bool:
+    if not ours.is_floating_point():
+        return torch.equal(ours, theirs)
+    # In float16 torchvision rounds its coordinates and sums too.
+    tolerance = 0.3 if ours.dtype == torch.float16 else 2e-3 if allows_tf32 else 1e-4
+    return bool((ours.float() - theirs.float()).norm() <= tolerance * theirs.float().norm())
+
+
+def measure(row: Row, device: str) -> Iterator[Timing]:
+    """The row's timing, and that of its deterministic form if it has one."""
+    torch.backends.cuda.matmul.allow_tf32 = row.allows_tf32
+    on_gpu = device == "cuda"
+    if not on_gpu:
+        row = replace(row, must=HOST_MUST, goal=None, fixed_peer=None)
+    work = row.prepare("rtdet", device)
+    timing = Timing(row, microseconds(work.call, device), work.floor)
+    if row.runs_in_torchvision:
+        theirs = row.prepare("torchvision", device).call
+        time = microseconds(theirs, device)
+        results, sizes = zip(*(_result_and_megabytes(c, device) for c in (work.call, theirs)))
+        is_right = _agree(results[0], results[1], row.allows_tf32)
+        timing = replace(timing, torchvision=time, is_right=is_right, megabytes=sizes)
+    if row.runs_in_deformops and on_gpu and importlib.util.find_spec("deformops"):
+        timing = replace(timing, deformops=microseconds(row.prepare("deformops", device).call))
+    yield timing
+    if row.may_vary and on_gpu:
+        torch.use_deterministic_algorithms(True)
+        time = microseconds(work.call)
+        torch.use_deterministic_algorithms(False)
+        row = replace(row, name=f"{row.name}, repeatable", must=row.must / 2, goal=None)
+        yield replace(timing, row=row, ours=time, deformops=None)
