@@ -1,4 +1,4 @@
-"""Times rtdet beside torchvision, and deformops if that is installed,, and prints a Markdown table.
+"""Times rtdet beside torchvision, and deformops if that is installed, and prints Markdown tables.
 
 Exits with 1 if a row misses its required speed-up, or if our result differs from torchvision's.
 """
@@ -6,123 +6,147 @@ Exits with 1 if a row misses its required speed-up, or if our result differs fro
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import re
-import statistics
 import sys
-import timeit
-from typing import Any, Iterator
+from pathlib import Path
+from typing import Iterator
 
 import box_rows
+import chart
 import deformable_rows
 import loss_rows
+import models
 import overheads
 import roi_rows
+import sweep_rows
 import torch
 import torchvision
-from row import Call, Row
-from torch import Tensor
+from measure import Timing, measure
+from row import Row
 
 # The losses come last: torch.compile leaves workers behind, which could slow the host.
 ROWS = roi_rows.ROWS + box_rows.ROWS + deformable_rows.ROWS + loss_rows.ROWS
-# On the host we promise at most twice torchvision's time.
-HOST_MUST = 0.5
+# In the order of running. After the models, torchvision would run on rtdet's kernels.
+SECTIONS = {
+    "overheads": "first calls and host costs",
+    "sweep": "shapes that have no target of their own",
+    "operators": "the workloads that have targets; the default",
+    "host": "the host operators, on one thread",
+    "models": "whole detectors, with and without rtdet",
+}
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+Table = Iterator[list[str]]  # first the heads
 
 
-def microseconds(call: Call, device: str) -> float:
-    if device == "cpu":
-        return 1e6 * statistics.median(timeit.repeat(call, number=1, repeat=3))
-    from triton.testing import do_bench
-
-    # It clears the L2 cache before each call.
-    return 1e3 * float(do_bench(call, return_mode="median"))
+def machine(section: str) -> str:
+    name = "One host thread" if section == "host" else torch.cuda.get_device_name()
+    return f"{name}, torch {torch.__version__}, torchvision {torchvision.__version__}"
 
 
-def in_our_layout(result: Any) -> Tensor:
-    tensor: Tensor = result[1](result[0]) if isinstance(result, tuple) else result
-    return tensor
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:,.{0 if value >= 10 else 1}f}"
 
 
-def agree(ours: Tensor, theirs: Tensor, allows_tf32: bool) -> bool:
-    if not ours.is_floating_point():
-        return torch.equal(ours, theirs)
-    # In float16 torchvision rounds its coordinates and sums too.
-    tolerance = 0.3 if ours.dtype == torch.float16 else 2e-3 if allows_tf32 else 1e-4
-    return bool((ours.float() - theirs.float()).norm() <= tolerance * theirs.float().norm())
+def timings(rows: list[Row], only: str, device: str = "cuda") -> Iterator[Timing]:
+    return (timing for row in rows if re.search(only, row.name) for timing in measure(row, device))
 
 
-def measure(row: Row, device: str) -> Iterator[tuple[list[str], bool]]:
-    """The cells of a row, and of its deterministic form, and whether each meets its target."""
-    torch.backends.cuda.matmul.allow_tf32 = row.allows_tf32
-    on_gpu = device == "cuda"
-    ours = row.prepare("rtdet", device)
-    time, their_time, rival_time, is_right = microseconds(ours, device), None, None, True
-    if row.runs_in_torchvision:
-        theirs = row.prepare("torchvision", device)
-        their_time = microseconds(theirs, device)
-        is_right = agree(in_our_layout(ours()), in_our_layout(theirs()), row.allows_tf32)
-    if row.runs_in_deformops and on_gpu and importlib.util.find_spec("deformops"):
-        rival_time = microseconds(row.prepare("deformops", device), device)
-    peer, peer_time = row.fixed_peer if row.fixed_peer and on_gpu else ("", their_time or 0)
-
-    def judge(
-        name: str, time: float, must: float, goal: float | None, rival: float | None
-    ) -> tuple[list[str], bool]:
-        speed_up = peer_time / time
-        is_fast = speed_up >= must and (rival is None or time < rival)
-        verdict = "DIFFERS" if not is_right else "met" if is_fast else "MISSED"
-        cells = [
-            name,
-            *(f"{value:,.0f}" if value else "" for value in (time, their_time, rival)),
-            f"{peer} {peer_time:,.0f}" if peer else "",
-            f"{speed_up:.1f}",
-            f"{must:g} {verdict}",
-            f"{goal:g} {'met' if speed_up >= goal else 'not met'}" if goal else "",
+def operators(only: str, seen: list[Timing]) -> Table:
+    yield ["Workload", "rtdet, µs", "Floor, µs", "Over floor", "torchvision, µs", "deformops, µs",
+           "Fixed peer, µs", "Speed-up", "Must", "Goal"]  # fmt: skip
+    for t in timings(ROWS, only):
+        seen.append(t)
+        peer, goal = t.row.fixed_peer, t.row.goal
+        yield [
+            t.row.name,
+            *map(number, (t.ours, t.floor, t.ours / t.floor if t.floor >= 1 else None)),
+            *map(number, (t.torchvision, t.deformops)),
+            f"{peer[0]} {number(peer[1])}" if peer else "",
+            f"{t.speed_up:.1f}",
+            f"{t.row.must:g} {t.verdict}",
+            f"{goal:g} {'met' if t.speed_up >= goal else 'not met'}" if goal else "",
         ]
-        return cells, verdict == "met"
 
-    yield judge(
-        row.name, time, *((row.must, row.goal) if on_gpu else (HOST_MUST, None)), rival_time
-    )
-    if row.may_vary and on_gpu:
-        torch.use_deterministic_algorithms(True)
-        time = microseconds(ours, device)
-        torch.use_deterministic_algorithms(False)
-        yield judge(f"{row.name}, repeatable", time, row.must / 2, None, None)
+
+def sweep(only: str) -> Table:
+    yield ["Workload", "rtdet, µs", "Peer, µs", "rtdet, MB", "Peer, MB", "Speed-up", "Must"]
+    for t in timings(sweep_rows.ROWS, only):
+        figures = map(number, (t.ours, t.torchvision, *t.megabytes))
+        yield [t.row.name, *figures, f"{t.speed_up:.2f}", t.verdict]
+
+
+def host(only: str) -> Table:
+    yield ["Workload", "rtdet, ms", "torchvision, ms", "Must"]
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    for t in timings([row for row in ROWS + sweep_rows.ROWS if row.on_host_too], only, "cpu"):
+        yield [t.row.name, number(t.ours / 1e3), number((t.torchvision or 0) / 1e3), t.verdict]
+    torch.set_num_threads(threads)
+
+
+def costs() -> Table:
+    yield ["Cost", "Measured", "Limit", "Must"]
+    for name, value, limit, unit in overheads.measurements():
+        verdict = "" if limit is None else "met" if value <= limit else "MISSED"
+        yield [name, f"{number(value)} {unit}", f"{number(limit)} {unit}" if limit else "", verdict]
+
+
+def detectors() -> Table:
+    yield ["Model", "Without rtdet, ms", "With rtdet, ms", "Speed-up"]
+    for name, without, with_rtdet in models.measurements():
+        yield [name, f"{without:.1f}", f"{with_rtdet:.1f}", f"{without / with_rtdet:.2f}"]
+
+
+def lines_of(section: str, table: Table) -> Iterator[str]:
+    heads = next(table)
+    yield from (f"{machine(section)}:", "", f"| {' | '.join(heads)} |")
+    yield "|---" + "|--:" * (len(heads) - 1) + "|"
+    for cells in table:
+        yield f"| {' | '.join(cells)} |"
+
+
+def replace_section(section: str, text: str) -> None:
+    start, end = f"<!-- {section} -->\n", "<!-- end -->"
+    before, _, rest = PAGE.read_text(encoding="utf-8").partition(start)
+    PAGE.write_text(before + start + text + rest[rest.index(end) :], encoding="utf-8")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmark", description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="time only the matching rows")
-    parser.add_argument(
-        "--overheads", action="store_true", help="time first calls and host costs instead"
-    )
-    parser.add_argument(
-        "--host", action="store_true", help="time the host operators, on one thread"
-    )
+    for section, summary in SECTIONS.items():
+        parser.add_argument(f"--{section}", action="store_true", help=f"time {summary}")
+    summary = "rewrite the tables of docs/performance.md and its chart: those named, or else all"
+    parser.add_argument("--update", action="store_true", help=summary)
     arguments = parser.parse_args()
-    rows = [row for row in ROWS if re.search(arguments.only, row.name)]
-    if arguments.host:
-        torch.set_num_threads(1)
-        rows = [row for row in rows if row.on_host_too]
-    elif not torch.cuda.is_available():
+    sections = [section for section in SECTIONS if getattr(arguments, section)]
+    sections = sections or (list(SECTIONS) if arguments.update else ["operators"])
+    if sections != ["host"] and not torch.cuda.is_available():
         parser.error("torch sees no GPU; --host times the host operators")
-    if not rows:
+    if arguments.update and arguments.only:
+        parser.error("--update needs every row, so it excludes --only")
+    if not any(re.search(arguments.only, row.name) for row in ROWS + sweep_rows.ROWS):
         parser.error(f"no row matches {arguments.only!r}")
 
-    machine = "one host thread" if arguments.host else torch.cuda.get_device_name()
-    print(f"{machine}, torch {torch.__version__}, torchvision {torchvision.__version__}\n")
-    if arguments.overheads:
-        return 0 if overheads.report() else 1
-    print(
-        "| Workload | rtdet, µs | torchvision, µs | deformops, µs | Fixed peer, µs | Speed-up | Must | Goal |"
-    )
-    print("|---|--:|--:|--:|--:|--:|---|---|")
+    seen: list[Timing] = []
+    tables = {
+        "overheads": costs(),
+        "sweep": sweep(arguments.only),
+        "operators": operators(arguments.only, seen),
+        "host": host(arguments.only),
+        "models": detectors(),
+    }
     all_met = True
-    for row in rows:
-        for cells, met in measure(row, "cpu" if arguments.host else "cuda"):
-            print(f"| {' | '.join(cells)} |", flush=True)
-            all_met &= met
+    for section in sections:
+        text = ""
+        for line in lines_of(section, tables[section]):
+            print(line, flush=True)
+            text += line + "\n"
+        all_met &= not re.search("MISSED|DIFFERS", text)
+        if arguments.update:
+            replace_section(section, text)
+        if arguments.update and section == "operators":
+            chart.draw(seen, machine(section), PAGE.with_suffix(".svg"))
     return 0 if all_met else 1
 
 

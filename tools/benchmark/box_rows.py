@@ -6,72 +6,79 @@ from typing import Callable
 
 import inputs
 import torch
-from row import OPS, Call, Row
+from row import OPS, Row, Work, size_of
 from torch import Tensor
 
 
-def _nms(
+def nms(
     count: int, threshold: float, kinds: int = 0, worst_case: Callable[[int], Tensor] | None = None
-) -> Callable[[str, str], Call]:
-    def prepare(library: str, device: str) -> Call:
+) -> Callable[[str, str], Work]:
+    def prepare(library: str, device: str) -> Work:
         ops = OPS[library]
         boxes = (worst_case or inputs.proposals)(count).to(device)
         falling = torch.arange(count, 0.0, -1)
         scores = (falling if worst_case else inputs.distinct_scores(count)).to(device)
         if not kinds:
-            return lambda: ops.nms(boxes, scores, threshold)
+            return Work(lambda: ops.nms(boxes, scores, threshold), size_of(boxes, scores))
         labels = inputs.classes(count, kinds).to(device)
-        return lambda: ops.batched_nms(boxes, scores, labels, threshold)
+        return Work(
+            lambda: ops.batched_nms(boxes, scores, labels, threshold),
+            size_of(boxes, scores, labels),
+        )
 
     return prepare
 
 
-def _iou(n: int, m: int) -> Callable[[str, str], Call]:
-    def prepare(library: str, device: str) -> Call:
+def iou(n: int, m: int) -> Callable[[str, str], Work]:
+    def prepare(library: str, device: str) -> Work:
         first, second = inputs.proposals(n).to(device), inputs.proposals(m, seed=1).to(device)
-        return lambda: OPS[library].box_iou(first, second)
+        return Work(lambda: OPS[library].box_iou(first, second), size_of(first, second) + 4 * n * m)
 
     return prepare
 
 
-def _rotated_iou(library: str, device: str) -> Call:
+def _rotated_iou(library: str, device: str) -> Work:
     first, second = (
         inputs.rotated_boxes(100).to(device),
         inputs.rotated_boxes(200_000, 1).to(device),
     )
-    return lambda: OPS[library].box_iou_rotated(first, second, angle="radians_cw")
+    return Work(
+        lambda: OPS[library].box_iou_rotated(first, second, angle="radians_cw"),
+        size_of(first, second) + 4 * len(first) * len(second),
+    )
 
 
-def _rotated_nms(count: int) -> Callable[[str, str], Call]:
-    def prepare(library: str, device: str) -> Call:
+def _rotated_nms(count: int) -> Callable[[str, str], Work]:
+    def prepare(library: str, device: str) -> Work:
         boxes, scores = (
             inputs.rotated_boxes(count).to(device),
             inputs.distinct_scores(count).to(device),
         )
-        return lambda: OPS[library].nms_rotated(boxes, scores, 0.1, angle="radians_cw")
+        return Work(
+            lambda: OPS[library].nms_rotated(boxes, scores, 0.1, angle="radians_cw"),
+            size_of(boxes, scores),
+        )
 
     return prepare
 
 
 ROWS = [
-    Row("NMS 1,000", _nms(1_000, 0.7), 5, 12, ("mmcv", 401), on_host_too=True),
-    Row("NMS 6,000", _nms(6_000, 0.7), 10, 30, ("mmcv", 1624), on_host_too=True),
-    Row("NMS 12,000", _nms(12_000, 0.7), 10, 30, ("mmcv", 2847)),
-    Row("NMS 30,000", _nms(30_000, 0.7), 7, 30, ("mmcv", 7251)),
-    Row("NMS 100,000", _nms(100_000, 0.7), 40, 200),
-    Row("NMS 5,000 in 80 classes", _nms(5_000, 0.5, 80), 25, 60, on_host_too=True),
-    Row("NMS 10,000 in 5 classes", _nms(10_000, 0.5, 5), 20, 50),
-    Row("NMS chain of 30,000", _nms(30_000, 0.5, worst_case=inputs.chain)),
-    Row("NMS 100,000 identical", _nms(100_000, 0.5, worst_case=inputs.identical)),
+    Row("NMS 1,000", nms(1_000, 0.7), 5, 12, ("mmcv", 401), on_host_too=True),
+    Row("NMS 6,000", nms(6_000, 0.7), 10, 30, ("mmcv", 1624), on_host_too=True),
+    Row("NMS 12,000", nms(12_000, 0.7), 10, 30, ("mmcv", 2847)),
+    Row("NMS 30,000", nms(30_000, 0.7), 7, 30, ("mmcv", 7251)),
+    Row("NMS 100,000", nms(100_000, 0.7), 40, 200),
+    Row("NMS 5,000 in 80 classes", nms(5_000, 0.5, 80), 25, 60, on_host_too=True),
+    Row("NMS 10,000 in 5 classes", nms(10_000, 0.5, 5), 20, 50),
+    Row("NMS chain of 30,000", nms(30_000, 0.5, worst_case=inputs.chain)),
+    Row("NMS 100,000 identical", nms(100_000, 0.5, worst_case=inputs.identical)),
     Row(
         "NMS 400,000 disjoint",
-        _nms(400_000, 0.5, worst_case=inputs.disjoint),
+        nms(400_000, 0.5, worst_case=inputs.disjoint),
         fixed_peer=("limit", 1e6),
         runs_in_torchvision=False,
     ),
-    Row("NMS 100", _nms(100, 0.7)),
-    Row("Box IoU 100 x 268,569", _iou(100, 268_569), 2.2, 3, ("mmcv", 118), on_host_too=True),
-    Row("Box IoU 268,569 x 20", _iou(268_569, 20)),
+    Row("Box IoU 100 x 268,569", iou(100, 268_569), 2.2, 3, ("mmcv", 118), on_host_too=True),
     Row(
         "Rotated IoU 100 x 200,000", _rotated_iou, 15, 50, ("mmcv", 2970), runs_in_torchvision=False
     ),

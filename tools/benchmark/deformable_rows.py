@@ -9,6 +9,7 @@ import inputs
 import torch
 from row import OPS, Case, Row, both_ways
 from torch import Tensor
+from torch.nn import functional
 
 
 def _triton(operator: str) -> Callable[..., Tensor]:
@@ -17,12 +18,12 @@ def _triton(operator: str) -> Callable[..., Tensor]:
     return functools.partial(getattr(registry, operator), backend=registry.Backend.TRITON)
 
 
-def _convolution(
-    channels: int, stride: int, dtype: torch.dtype, groups: int = 1
+def convolution(
+    channels: int, stride: int, dtype: torch.dtype, groups: int = 1, images: int = 2
 ) -> Callable[[str, str], Case]:
     def case(library: str, device: str) -> Case:
         features, offset, mask, weight = (
-            t.to(device, dtype) for t in inputs.convolution(channels, stride)
+            t.to(device, dtype) for t in inputs.convolution(images, channels, stride, device)
         )
         weight = weight[:, : channels // groups].contiguous()
         if library == "deformops":
@@ -32,9 +33,12 @@ def _convolution(
             )
             offset, mask = offset.unflatten(3, (1, 9, 2)), mask.unflatten(3, (1, 9))
         function = _triton("conv") if library == "deformops" else OPS[library].deform_conv2d
+        # TF32 runs at half the rate of float16, and strict float32 takes three such products.
+        cost = 1 if dtype != torch.float32 else 2 if torch.backends.cuda.matmul.allow_tf32 else 6
         return Case(
             lambda: function(features, offset, weight, padding=(1, 1), mask=mask),
             [features, offset, mask, weight],
+            half_operations=2 * cost * weight.numel() * features.numel() / channels,
         )
 
     return case
@@ -60,6 +64,42 @@ def _convolution_rows(
     )
 
 
+def _attend_with_grid_sample(
+    value: Tensor, shapes: Tensor, starts: Tensor, locations: Tensor, weights: Tensor
+) -> Tensor:
+    """What is left to a program that has no kernel for it."""
+    planes = value.permute(0, 2, 3, 1).flatten(0, 1).split([h * w for h, w in inputs.LEVELS], 2)
+    grids, shares = (t.transpose(1, 2).flatten(0, 1) for t in (2 * locations - 1, weights))
+    total = torch.zeros((), device=value.device)
+    for level, size in enumerate(inputs.LEVELS):
+        maps = planes[level].unflatten(2, size)
+        samples = functional.grid_sample(maps, grids[:, :, level], align_corners=False)
+        total = total + (samples * shares[:, None, :, level]).sum(3)
+    return total.reshape(len(value), -1, locations.shape[1]).transpose(1, 2)
+
+
+def attention(
+    queries: int | None, dtype: torch.dtype = torch.float32, **sizes: Any
+) -> Callable[[str, str], Case]:
+    def case(library: str, device: str) -> Case:
+        value, shapes, starts, locations, weights = (
+            t.to(device) for t in inputs.attention(queries, **sizes)
+        )
+        value = value.to(dtype)
+        if library == "deformops":
+            weights = weights.to(dtype)
+        function = (
+            _triton("msda")
+            if library == "deformops"
+            else getattr(OPS[library], "ms_deform_attn", _attend_with_grid_sample)
+        )
+        return Case(
+            lambda: function(value, shapes, starts, locations, weights), [value, locations, weights]
+        )
+
+    return case
+
+
 def _attention_rows(
     name: str,
     queries: int | None,
@@ -68,23 +108,11 @@ def _attention_rows(
     goal: tuple[float, float],
     mmcv: tuple[float, float],
 ) -> Iterator[Row]:
-    def case(library: str, device: str) -> Case:
-        value, shapes, starts, locations, weights = (
-            t.to(device) for t in inputs.attention(queries)
-        )
-        value = value.to(dtype)
-        if library == "deformops":
-            weights = weights.to(dtype)
-        function = _triton("msda") if library == "deformops" else OPS[library].ms_deform_attn
-        return Case(
-            lambda: function(value, shapes, starts, locations, weights), [value, locations, weights]
-        )
-
     peers = (("mmcv", mmcv[0]), ("mmcv", mmcv[1]))
     title = f"Deformable attention {name}"
     return both_ways(
         title,
-        case,
+        attention(queries, dtype),
         must,
         goal,
         peers,
@@ -94,7 +122,7 @@ def _attention_rows(
     )
 
 
-_HALF, _SINGLE = _convolution(256, 8, torch.float16), _convolution(256, 8, torch.float32)
+_HALF, _SINGLE = convolution(256, 8, torch.float16), convolution(256, 8, torch.float32)
 
 ROWS = [
     *_convolution_rows("float16", _HALF, (2.5, 6), (5, 15), (("mmcv", 552), None)),
@@ -109,22 +137,11 @@ ROWS = [
     ),
     *_convolution_rows(
         "512 at stride 32, float16",
-        _convolution(512, 32, torch.float16),
+        convolution(512, 32, torch.float16),
         (1.5, 4),
         (3, 8),
         (("mmcv", 139), None),
     ),
-    *both_ways(
-        "Deformable convolution 128 at stride 16",
-        _convolution(128, 16, torch.float32),
-        on_host_too=True,
-    ),
-    *both_ways(
-        "Deformable convolution 512 at stride 32",
-        _convolution(512, 32, torch.float32),
-        on_host_too=True,
-    ),
-    *both_ways("Deformable convolution in 64 groups", _convolution(512, 16, torch.float32, 64)),
     *_attention_rows("float32", None, torch.float32, (3.3, 1.6), (5, 4), (660, 2360)),
     *_attention_rows("float16", None, torch.float16, (5.5, 4.5), (10, 12), (936, 6691)),
     *_attention_rows("900 queries", 900, torch.float32, (1.3, 1.2), (2, 2.5), (45, 135)),

@@ -57,16 +57,26 @@ def classes(count: int, kinds: int) -> Tensor:
     return torch.randint(kinds, (count,), generator=_generator(2))
 
 
-def rois(images: int, per_image: int, largest: float) -> Tensor:
+def rois(images: int, per_image: int, largest: float, smallest: float = 16) -> Tensor:
     rows = [
-        torch.nn.functional.pad(proposals(per_image, largest, seed=image), (1, 0), value=image)
+        torch.nn.functional.pad(proposals(per_image, largest, image, smallest), (1, 0), value=image)
         for image in range(images)
     ]
     return torch.cat(rows)
 
 
-def feature_map(images: int, channels: int, stride: int) -> Tensor:
-    return torch.randn(images, channels, HEIGHT // stride, WIDTH // stride, generator=_generator(4))
+def share_covered(regions: Tensor) -> float:
+    """Of the images' area, by upright RoIs."""
+    cells = (regions.float().cpu() / torch.tensor([1, 4, 4, 4, 4])).long()
+    is_covered = torch.zeros(int(cells[:, 0].max()) + 1, HEIGHT // 4, WIDTH // 4, dtype=torch.bool)
+    for image, left, top, right, bottom in cells.tolist():
+        is_covered[image, top : bottom + 1, left : right + 1] = True
+    return float(is_covered.float().mean())
+
+
+def feature_map(images: int, channels: int, stride: int, device: str) -> Tensor:
+    shape = (images, channels, HEIGHT // stride, WIDTH // stride)
+    return torch.randn(shape, generator=torch.Generator(device).manual_seed(4), device=device)
 
 
 def grids(regions: Tensor, size: int) -> Tensor:
@@ -79,7 +89,7 @@ def grids(regions: Tensor, size: int) -> Tensor:
     return torch.stack([ys[:, :, None].expand(-1, -1, size), xs[:, None].expand(-1, size, -1)], 3)
 
 
-def anchor_logits(anchors: int = 403_200, kinds: int = 80) -> tuple[Tensor, Tensor]:
+def anchor_logits(anchors: int, kinds: int) -> tuple[Tensor, Tensor]:
     """RetinaNet's logits for two images, and labels. One anchor in a thousand is an object."""
     generator = _generator(5)
     logits = 1.5 * torch.randn(anchors, kinds, generator=generator) - 4.6
@@ -87,17 +97,19 @@ def anchor_logits(anchors: int = 403_200, kinds: int = 80) -> tuple[Tensor, Tens
     return logits, classes(anchors, kinds).masked_fill(is_background, kinds)
 
 
-def convolution(channels: int, stride: int) -> list[Tensor]:
+def convolution(images: int, channels: int, stride: int, device: str) -> list[Tensor]:
     """Features, offsets, mask and weight of a 3 x 3 convolution that keeps the map's size."""
-    generator, features = _generator(6), feature_map(2, channels, stride)
+    generator, features = _generator(6), feature_map(images, channels, stride, device)
     size = features.shape[2:]
-    offset = torch.randn((2, 18, *size), generator=generator) * 2
-    mask = torch.rand((2, 9, *size), generator=generator)
+    offset = torch.randn((images, 18, *size), generator=generator) * 2
+    mask = torch.rand((images, 9, *size), generator=generator)
     weight = torch.randn(channels, channels, 3, 3, generator=generator)
     return [features, offset, mask, weight / (3 * channels**0.5)]
 
 
-def attention(queries: int | None) -> list[Tensor]:
+def attention(
+    queries: int | None, images: int = 2, channels: int = 32, spread: float = 2.5
+) -> list[Tensor]:
     """The arguments of Deformable DETR's attention: in its decoder, or with None in its encoder."""
     generator, shapes = _generator(7), torch.tensor(LEVELS)
     areas, width_and_height = shapes.prod(1), shapes.flip(1)
@@ -106,10 +118,10 @@ def attention(queries: int | None) -> list[Tensor]:
         homes = torch.cat([(xy + 0.5) / size for xy, size in zip(pixels, width_and_height)])
     else:
         homes = torch.rand(queries, 2, generator=generator)
-    points = (2, len(homes), 8, len(LEVELS), 4)
-    steps = 2.5 * torch.randn((*points, 2), generator=generator) / width_and_height[:, None]
+    points = (images, len(homes), 8, len(LEVELS), 4)
+    steps = spread * torch.randn((*points, 2), generator=generator) / width_and_height[:, None]
     weights = torch.randn((*points[:3], 16), generator=generator).softmax(3).view(points)
-    value = torch.randn((2, int(areas.sum()), 8, 32), generator=generator)
+    value = torch.randn((images, int(areas.sum()), 8, channels), generator=generator)
     return [value, shapes, areas.cumsum(0) - areas, homes.view(-1, 1, 1, 1, 2) + steps, weights]
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import functools
-
 import inputs
 import torch
-from row import OPS, Call, Case, Row, both_ways
+from row import OPS, Case, Row, Work, both_ways, size_of
 from torch.nn import functional
 
 
-def _loss(library: str, device: str, reduction: str) -> Case:
-    logits, targets = (tensor.to(device) for tensor in inputs.anchor_logits())
+def loss(
+    library: str, device: str, reduction: str = "none", anchors: int = 403_200, kinds: int = 80
+) -> Case:
+    logits, targets = (tensor.to(device) for tensor in inputs.anchor_logits(anchors, kinds))
     function = OPS[library].sigmoid_focal_loss
     if library == "torchvision":
         classes = logits.shape[1]
@@ -21,17 +21,17 @@ def _loss(library: str, device: str, reduction: str) -> Case:
     return Case(lambda: function(logits, targets, reduction=reduction), [logits])
 
 
-def _summed(library: str, device: str) -> Call:
-    case = _loss(library, device, "sum")
+def _summed(library: str, device: str) -> Work:
+    case = loss(library, device, "sum")
     logits = case.leaves[0].requires_grad_()
-    return lambda: torch.autograd.grad(case.forward(), logits)[0]
+    return Work(lambda: torch.autograd.grad(case.forward(), logits)[0], 2 * size_of(logits))
 
 
 ROWS = [
     Row("Focal loss, summed, both ways; the peer compiled", _summed, 1.4, 1.8, on_host_too=True),
     *both_ways(
         "Focal loss, unreduced",
-        functools.partial(_loss, reduction="none"),
+        loss,
         (3.3, 2.2),
         (4, 2.6),
         (("mmcv", 372), ("mmcv", 350)),

@@ -11,11 +11,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator
 
 import inputs
 import torch
 import torchvision
+from measure import microseconds
 
 import rtdet.torch
 
@@ -62,7 +63,28 @@ def _host_microseconds(call: Callable[[], object]) -> float:
     return statistics.median(batches)
 
 
-def measurements() -> Iterator[tuple[str, float, float, str]]:
+class _OneLaunch(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: torch.Tensor) -> torch.Tensor:
+        return -values
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> torch.Tensor:
+        return -grad
+
+
+def _least_calls() -> Iterator[tuple[str, float, None, str]]:
+    """What the benchmark shows for a call that has no work, on this host."""
+    leaf = torch.ones(1, device="cuda", requires_grad=True)
+    grad = leaf.detach()
+    yield "A launch and a wait for its result", microseconds(lambda: (-grad).item()), None, "µs"
+    recorded = _OneLaunch.apply(leaf)  # type: ignore[no-untyped-call]
+    for language, output in (("C++", -leaf), ("Python", recorded)):
+        backward = functools.partial(torch.autograd.grad, output, leaf, grad, retain_graph=True)
+        yield f"A backward pass of one launch, from {language}", microseconds(backward), None, "µs"
+
+
+def measurements() -> Iterator[tuple[str, float, float | None, str]]:
     """Name, value, limit and unit."""
     yield "`import rtdet`", statistics.median(_milliseconds(IMPORT)[0] for _ in range(5)), 30, "ms"
     with tempfile.TemporaryDirectory() as cache:
@@ -76,7 +98,7 @@ def measurements() -> Iterator[tuple[str, float, float, str]]:
                 allowed = limit if source in ("nvrtc", "ptx") else 5
                 yield f"Slowest first use from `{source}`: {name}", value, allowed, "ms"
 
-    features, rois = inputs.feature_map(1, 16, 32).cuda(), inputs.rois(1, 4, 112).cuda()
+    features, rois = inputs.feature_map(1, 16, 32, "cuda"), inputs.rois(1, 4, 112).cuda()
     trained, boxes, scores = (
         features.clone().requires_grad_(),
         rois[:, 1:].clone(),
@@ -98,13 +120,4 @@ def measurements() -> Iterator[tuple[str, float, float, str]]:
             for library in (rtdet.torch, torchvision.ops)
         )
         yield f"Host time of {name}, against torchvision's", ours, theirs, "µs"
-
-
-def report() -> bool:
-    print("| Cost | Measured | Limit | |\n|---|--:|--:|---|")
-    all_met = True
-    for name, value, limit, unit in measurements():
-        verdict = "met" if value <= limit else "MISSED"
-        print(f"| {name} | {value:,.1f} {unit} | {limit:,.0f} {unit} | {verdict} |", flush=True)
-        all_met &= value <= limit
-    return all_met
+    yield from _least_calls()

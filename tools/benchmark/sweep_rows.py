@@ -66,7 +66,8 @@ ROWS = [
     Row("NMS 10", nms(10, 0.7)),
     Row("NMS 100", nms(100, 0.7)),
     Row("NMS 120,000 at 0.95", nms(120_000, 0.95)),
-    Row("NMS 20,000 in 1,203 classes", nms(20_000, 0.5, 1203)),
+    # With fewer boxes torchvision would shift each class, and round some verdicts the other way.
+    Row("NMS 30,000 in 1,203 classes", nms(30_000, 0.5, 1203)),
     Row("NMS 2,000 identical", nms(2_000, 0.5, worst_case=inputs.identical)),
     Row("Box IoU 3 x 5", iou(3, 5)),
     Row("Box IoU 268,569 x 20", iou(268_569, 20)),
