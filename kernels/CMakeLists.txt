@@ -51,11 +51,17 @@ function(operator_host_version source)
   endforeach()
 endfunction()
 
-# Makes the module <family>_<type> from <family>.cu for each type.
+# Makes the module <family>_<type> from <family>.cu for each type. With VARIANT NAME MACRO, it is
+# <family>_<NAME>_<type>, and MACRO is defined.
 function(operator_modules family)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TYPES;HIGHER_TIERS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TYPES;HIGHER_TIERS;VARIANT")
   if(embedded AND NOT operator IN_LIST embedded)
     return()
+  endif()
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${operator}/${family}.cu)
+  if(arg_VARIANT)
+    list(POP_FRONT arg_VARIANT variant)
+    string(APPEND family _${variant})
   endif()
   set(tiers 50:6.0 ${arg_HIGHER_TIERS})
   foreach(type ${arg_TYPES})
@@ -64,8 +70,7 @@ function(operator_modules family)
     if(type STREQUAL f64)
       set(archs)
     endif()
-    set(source ${CMAKE_CURRENT_SOURCE_DIR}/${operator}/${family}.cu)
-    set(defines RT_MODULE=${family}_${type} RT_TYPE=${type_macro_${type}})
+    set(defines RT_MODULE=${family}_${type} RT_TYPE=${type_macro_${type}} ${arg_VARIANT})
     rtdet_add_module(rt_operators ${family}_${type} GROUP ${operator} SOURCE ${source}
                      TIERS ${tiers} ARCHS ${archs} DEFINES ${defines}
                      INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})

@@ -13,9 +13,10 @@ static rtdet_status pool(rt_check *check, rt_direction way, const rtdet_tensor *
     rt_expect_options(check, theirs, &options, sizeof options,
                       RT_END_OF(rtdet_roi_align_lattice_options, deterministic));
     roi_expect_scale(check, options.spatial_scale);
-    sampling_call call = {.way = way,
-                          .is_deterministic = options.deterministic != 0,
-                          .params = {.scale = options.spatial_scale, .sampling_ratio = 1}};
+    sampling_call call = {
+        .way = way,
+        .is_deterministic = options.deterministic != 0,
+        .params = {.scale = options.spatial_scale, .sampling_ratio = 1, .has_one_sample = 1}};
     sampling_expect_plain(check, &call, map, rois, 5, pooled);
     return sampling_run(check, &roi_align_lattice, &call);
 }

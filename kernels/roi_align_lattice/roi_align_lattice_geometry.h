@@ -4,6 +4,8 @@
 
 #include "kernels/sampling/bin_samples.h"
 
+#define SAMPLING_HAS_ONE_SAMPLE
+
 typedef struct bin_plan {
     bin_samples samples;
     rt_real position[2];

@@ -49,6 +49,7 @@ static rtdet_status crop(rt_check *check, rt_direction way, const rtdet_tensor *
                                     way == RT_FORWARD});
     call.params.shifts = shifts_of(&points);
     call.params.sampling_ratio = 1;
+    call.params.has_one_sample = 1;
     call.params.rois_per_image = rt_max(grids / rt_max(images, 1), 1);
     return sampling_run(check, &roi_crop, &call);
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/sampling/bin_samples.h"
 
+#define SAMPLING_HAS_ONE_SAMPLE
 #define SAMPLING_HAS_SHIFTS
 
 typedef struct bin_plan {

@@ -78,13 +78,13 @@ template <typename Sum> RT_FN void scatter_tiles(const sampling_params &p, fixed
     });
 }
 
-#if RT_TYPE != RT_F64
+// A call needs one kind of sum, and each takes long to compile. So they are modules of their own.
+#ifndef RT_EXACT_SUMS
 RT_KERNEL(scatter, SAMPLING_THREADS, 3, const sampling_params p)
 {
     scatter_tiles<float>(p, {});
 }
-#endif
-
+#else
 RT_KERNEL(find_largest, SAMPLING_THREADS, 4, const sampling_params p)
 {
     __shared__ rt_tile tile;
@@ -111,5 +111,6 @@ RT_KERNEL(unpack_exactly, SAMPLING_THREADS, 4, const sampling_params p)
         return value_of_sum(((const exact_sum *)p.sums.data)[at], format);
     });
 }
+#endif
 
 #endif

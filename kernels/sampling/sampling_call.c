@@ -32,7 +32,7 @@ void sampling_expect_plain(rt_check *check, sampling_call *call, const rtdet_ten
 
 typedef struct gpu_plan {
     rt_packing input;
-    bool packs_input, is_exact, adds_in_place;
+    bool goes_by_bins, packs_input, is_exact, adds_in_place;
     rt_i64 sums, packed_input; /* offsets in the workspace */
     size_t workspace_size;
 } gpu_plan;
@@ -56,7 +56,11 @@ static gpu_plan plan_for_gpu(sampling_call *call)
         /* A bin's weights for one pixel come to less than 4, even where they extrapolate. */
         p->term_bits = rt_term_bits(4 * p->pooled.places);
     }
-    plan.packs_input = call->input.elements > 0 && rt_is_worth_packing(&plan.input, visits);
+    plan.goes_by_bins = call->way == RT_FORWARD && p->has_one_sample &&
+                        p->input.view.stride[1] != 1 &&
+                        4 * (rt_i64)p->pooled.segment < 3 * (rt_i64)p->pooled.channels;
+    plan.packs_input =
+        !plan.goes_by_bins && call->input.elements > 0 && rt_is_worth_packing(&plan.input, visits);
     if (plan.packs_input)
         plan.packed_input = rt_reserve(&plan.workspace_size, rt_packed_bytes(&plan.input, type));
     return plan;
@@ -92,7 +96,10 @@ static void read_input(rt_gpu_call *gpu, gpu_plan *plan, rt_direction way, sampl
         rt_pack(gpu, &plan->input);
         p->input.view = rt_packed_view(&plan->input);
     }
-    if (way == RT_FORWARD)
+    if (plan->goes_by_bins)
+        rt_gpu_launch(gpu, "pool_by_bins", rt_ceil_div(p->pooled.places, SAMPLING_THREADS),
+                      rt_ceil_div(p->pooled.segment, SAMPLING_BIN_CHANNELS), SAMPLING_THREADS, p);
+    else if (way == RT_FORWARD)
         rt_launch_tiles(gpu, "pool", &p->pooled, p);
     else
         rt_gpu_launch(gpu, "differentiate",
@@ -114,7 +121,8 @@ static rtdet_status run_on_gpu(const rt_check *check, const sampling_operator *w
     }
     if (status || call->grad_input.elements == 0)
         return status;
-    rt_gpu_call gpu = rt_gpu_begin(check, plan->workspace_size, which->modules[RT_BACKWARD][type]);
+    rt_gpu_call gpu = rt_gpu_begin(check, plan->workspace_size,
+                                   which->modules[RT_BACKWARD + plan->is_exact][type]);
     if (!gpu.status)
         scatter(&gpu, plan, &call->params);
     return rt_gpu_end(&gpu);

@@ -8,17 +8,18 @@
 
 typedef struct sampling_operator {
     const char *name[2];       /* for messages, by direction */
-    const char *modules[2][4]; /* by direction and element type */
+    const char *modules[3][4]; /* forward, backward and exact backward; by element type */
     sampling_cpu *on_host[4];
 } sampling_operator;
 
 /* Declares the host versions of the operator `name`, and describes it. */
-#define SAMPLING_OPERATOR(name)                                                   \
-    sampling_cpu name##_cpu_f16, name##_cpu_bf16, name##_cpu_f32, name##_cpu_f64; \
-    static const sampling_operator name = {                                       \
-        {#name, #name " backward"},                                               \
-        {RT_MODULE_NAMES(#name "_forward"), RT_MODULE_NAMES(#name "_backward")},  \
-        RT_HOST_FUNCTIONS(name##_cpu)}
+#define SAMPLING_OPERATOR(name)                                                        \
+    sampling_cpu name##_cpu_f16, name##_cpu_bf16, name##_cpu_f32, name##_cpu_f64;      \
+    static const sampling_operator name = {{#name, #name " backward"},                 \
+                                           {RT_MODULE_NAMES(#name "_forward"),         \
+                                            RT_MODULE_NAMES(#name "_backward"),        \
+                                            RT_MODULE_NAMES(#name "_backward_exact")}, \
+                                           RT_HOST_FUNCTIONS(name##_cpu)}
 
 typedef struct sampling_call {
     rt_direction way;

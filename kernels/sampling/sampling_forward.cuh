@@ -7,23 +7,23 @@
 #include "kernels/sampling/warp_samples.cuh"
 
 // A lane's channel i lies at offset_of(i).
-template <typename Offset>
+template <typename Offset, int CHANNELS>
 RT_FN void add_sample(const rt_view &map, const placed_sample &sample, Offset offset_of,
-                      rt_real (&sums)[LANE_CHANNELS])
+                      rt_real (&sums)[CHANNELS])
 {
-    rt_scalar loaded[4][LANE_CHANNELS];
+    rt_scalar loaded[4][CHANNELS];
     RT_UNROLL
     for (int pixel = 0; pixel < 4; pixel++) {
         const rt_i64 at = sample.corner + offset_from_corner(&map, pixel);
         RT_UNROLL
-        for (int i = 0; i < LANE_CHANNELS; i++)
+        for (int i = 0; i < CHANNELS; i++)
             loaded[pixel][i] =
                 sample.weights[pixel] != 0 ? ((const rt_scalar *)map.data)[at + offset_of(i)] : 0;
     }
     RT_UNROLL
     for (int pixel = 0; pixel < 4; pixel++) {
         RT_UNROLL
-        for (int i = 0; i < LANE_CHANNELS; i++)
+        for (int i = 0; i < CHANNELS; i++)
             sums[i] += sample.weights[pixel] * rt_widen(loaded[pixel][i]);
     }
 }
@@ -59,6 +59,32 @@ RT_KERNEL(pool, SAMPLING_THREADS, 3, const sampling_params p)
         store_tile(tile, p.pooled);
     });
 }
+
+#ifdef SAMPLING_HAS_ONE_SAMPLE
+// Without a tile: a thread takes one bin of a few channels, and its neighbours the next bins. That
+// suits a planar map whose channels would leave tiles half empty.
+RT_KERNEL(pool_by_bins, SAMPLING_THREADS, 3, const sampling_params p)
+{
+    bin_place bin = {rt_thread_index(), 0, {0, 0}};
+    if (bin.roi >= p.pooled.places)
+        return;
+    bin.at[RT_X] = rt_take_digit(&bin.roi, p.pooled.columns);
+    bin.at[RT_Y] = rt_take_digit(&bin.roi, p.pooled.rows);
+    const bin_plan plan = plan_bin(&p, bin);
+    const int first = blockIdx.y * SAMPLING_BIN_CHANNELS, last = p.pooled.segment - 1;
+    const rt_i64 stride = p.channel_step * p.input.view.stride[1];
+    rt_real sums[SAMPLING_BIN_CHANNELS] = {};
+    if (plan.samples.image >= 0)
+        add_sample(
+            p.input.view, place_sample(&p, &p.input.view, &plan, 0, 0),
+            [&](int c) { return rt_min(first + c, last) * stride; }, sums);
+    rt_scalar *target = pooled_element(&p, bin, first);
+    RT_UNROLL
+    for (int c = 0; c < SAMPLING_BIN_CHANNELS; c++)
+        if (first + c <= last)
+            target[c * p.pooled.tensor.view.stride[1]] = rt_narrow(sums[c]);
+}
+#endif
 
 #ifdef SAMPLING_HAS_SHIFTS
 // A warp to a cell of the shifts.

@@ -10,12 +10,16 @@
  *
  *   shift_cell  (params, axis, bin) -> the row or column of `shifts` that moves the bin
  *
+ * If every bin has one sample, it defines SAMPLING_HAS_ONE_SAMPLE and sets has_one_sample.
+ *
  * Its kernel files and its host version include that header, and then the frame's. */
 #ifndef SAMPLING_PARAMS_H
 #define SAMPLING_PARAMS_H
 
 #include "kernels/common/packing.h"
 
+/* Of a bin, a thread that works without a tile takes this many. */
+#define SAMPLING_BIN_CHANNELS 8
 #define SAMPLING_THREADS RT_TILE_THREADS
 
 typedef struct sampling_params {
@@ -30,7 +34,7 @@ typedef struct sampling_params {
 
     /* The operator's own. */
     double scale, shift_scale, quarter_turn;
-    int sampling_ratio, is_aligned, group_size, rois_per_image;
+    int sampling_ratio, is_aligned, group_size, rois_per_image, has_one_sample;
 
     /* Backward. */
     rt_packing grad_input;
