@@ -9,14 +9,11 @@
 #include "kernels/common/types.h"
 
 #define RT_LIST_THREADS 256
-/* Of a pixel, a lane sums this many vectors at a time. */
-#define RT_LANE_VECTORS 2
 /* Of an rt_point. */
 #define RT_POINT_BYTES(type) ((type) == RT_F64 ? 32 : 16)
 
 typedef struct rt_cell_lists {
     rt_range *lists; /* in `entries`, for each cell. One more counts all the entries. */
-    int *ranks;      /* each point's place in its list */
     void *entries;   /* rt_point, whose index is the point's number */
     int *unsorted;   /* the entries' numbers; NULL if their order does not matter */
     int cells, points;

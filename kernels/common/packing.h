@@ -61,7 +61,7 @@ RT_FN rt_i64 rt_packed_elements(const rt_packing *p)
     return p->places * p->channels;
 }
 
-/* A copy that has no frame and no padding, as a view. */
+/* A copy that has no frame and one segment, as a view. */
 RT_FN rt_view rt_packed_view(const rt_packing *p)
 {
     const rt_i64 row = (rt_i64)p->columns.value * p->channels;

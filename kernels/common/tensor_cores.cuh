@@ -78,10 +78,12 @@ template <bool TRANSPOSE> RT_FN rt_fragment rt_load_matrices(const rt_vector *ro
 // The bits of a float that a tensor core reads.
 #define RT_TF32_BITS 0xffffe000u
 
-// To nearest. The low bits of a NaN could carry into its sign, so it is left as it is.
-RT_FN rt_u32 rt_round_to_tf32(float value)
+// Dropping the other bits would shrink every number. So it first grows by half a step, on average.
+// The error is under 0.73 steps, and 0 for a number that fits. Exact rounding costs four
+// instructions for this one, which is as much as the products take.
+RT_FN rt_u32 rt_ready_for_tf32(float value)
 {
-    return (rt_float_bits(value) + (rt_is_finite(value) ? 0x1000 : 0)) & RT_TF32_BITS;
+    return rt_float_bits(rt_mul(value, 1.00035226f));
 }
 
 #ifndef RT_HAS_SM80_PTX

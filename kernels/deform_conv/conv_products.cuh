@@ -6,13 +6,14 @@
 #include "kernels/deform_conv/conv_points.cuh"
 #include "kernels/deform_conv/tile_product.cuh"
 
-constexpr int COLUMNS = RTDET_TIER >= 80 ? CONV_WIDE : CONV_NARROW;
-constexpr int PRODUCT_BLOCKS = RTDET_TIER >= 80 || RT_TYPE == RT_F64 ? 1 : 2;
-using product_sums = tile_sums<COLUMNS>;
+// The columns' gradient has few steps and much to store. With two smaller tiles on a
+// multiprocessor, one can multiply while the other stores.
+using column_sums = tile_sums<RTDET_TIER >= 80 ? CONV_MEDIUM : CONV_NARROW>;
+using weight_sums = tile_sums<RTDET_TIER >= 80 ? CONV_WIDE : CONV_NARROW>;
 
 // fill(stage, step) starts the copies of a step's operands.
-template <typename Stage, typename Fill>
-RT_FN void multiply(rt_range steps, product_sums &sums, Fill fill)
+template <typename Stage, typename Sums, typename Fill>
+RT_FN void multiply(rt_range steps, Sums &sums, Fill fill)
 {
     Stage *stages = (Stage *)rt_dynamic_shared();
     RT_NO_UNROLL
@@ -56,22 +57,22 @@ struct alignas(2 * sizeof(rt_real)) real_pair {
 #ifdef rt_narrow_pair
 // Neighbouring lanes trade pairs, so that each has four adjacent numbers of one row, and a store
 // fills whole sectors.
-RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, product_sums &sums)
+RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
 {
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
     const int is_odd = rt_lane() % 2;
     RT_UNROLL
-    for (int j = 0; j < product_sums::ACROSS; j += 2) {
+    for (int j = 0; j < column_sums::ACROSS; j += 2) {
         const int vector =
-            (tile.first_column + warp_column<product_sums>()) / RT_VECTOR + j + is_odd;
+            (tile.first_column + warp_column<column_sums>()) / RT_VECTOR + j + is_odd;
         const int within = vector_in_column(p, tile.group, vector);
         RT_UNROLL
-        for (int i = 0; i < 2 * product_sums::DOWN; i++) {
+        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
             const rt_u32 left = rt_narrow_pair(sum_at(sums, i, j, 0), sum_at(sums, i, j, 1));
             const rt_u32 right =
                 rt_narrow_pair(sum_at(sums, i, j + 1, 0), sum_at(sums, i, j + 1, 1));
             const rt_u32 traded = __shfl_xor_sync(RT_ALL_LANES, is_odd ? left : right, 1);
-            const int pixel = tile.first_row + own_row<product_sums>(i);
+            const int pixel = tile.first_row + own_row<column_sums>(i);
             if (pixel < p.pixels && vector < weight_row_vectors(p))
                 ((rt_u64 *)p.columns)[(pixel * pitch + within) * 2 + rt_lane() / 2 % 2] =
                     (rt_u64)(is_odd ? right : traded) << 32 | (is_odd ? traded : left);
@@ -79,17 +80,17 @@ RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, p
     }
 }
 #else
-RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, product_sums &sums)
+RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
 {
     constexpr int PAIRS = RT_VECTOR / 2;
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
     RT_UNROLL
-    for (int j = 0; j < product_sums::ACROSS; j++) {
-        const int pair = (tile.first_column + own_column_pair<product_sums>(j)) / 2;
+    for (int j = 0; j < column_sums::ACROSS; j++) {
+        const int pair = (tile.first_column + own_column_pair<column_sums>(j)) / 2;
         const int within = vector_in_column(p, tile.group, pair / PAIRS);
         RT_UNROLL
-        for (int i = 0; i < 2 * product_sums::DOWN; i++) {
-            const int pixel = tile.first_row + own_row<product_sums>(i);
+        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
+            const int pixel = tile.first_row + own_row<column_sums>(i);
             if (pixel < p.pixels && pair / PAIRS < weight_row_vectors(p))
                 ((real_pair *)p.columns)[(pixel * pitch + within) * PAIRS + pair % PAIRS] = {
                     sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
@@ -99,13 +100,13 @@ RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, p
 #endif
 
 // The rows are pixels, and the inner dimension is the group's output channels.
-RT_KERNEL(column_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
+RT_KERNEL(column_gradient, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
 {
-    using Stage = product_stage<COLUMNS, false, true>;
-    const tile_place tile = place_of_block(p, COLUMNS);
+    using Stage = product_stage<column_sums::COLUMNS, false, true>;
+    const tile_place tile = place_of_block(p, column_sums::COLUMNS);
     const int outputs = p.output.segment;
     const int weight_vector = tile.first_column / RT_VECTOR + own_vector<Stage::Columns>();
-    product_sums sums = {};
+    column_sums sums = {};
     multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
         const int vector = step * CONV_STEP_VECTORS + own_vector<Stage::Rows>();
         start_filling(stage.rows, p.output.packed,
@@ -124,15 +125,16 @@ RT_KERNEL(column_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
 
 // The rows are the group's output channels, and the inner dimension is the pixels. Each part of
 // that gets a copy of the packed weight's shape.
-RT_KERNEL(weight_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
+RT_KERNEL(weight_gradient, CONV_THREADS, RTDET_TIER >= 80 || RT_TYPE == RT_F64 ? 1 : 2,
+          const conv_params p)
 {
-    using Stage = product_stage<COLUMNS, true, true>;
-    const tile_place tile = place_of_block(p, COLUMNS);
+    using Stage = product_stage<weight_sums::COLUMNS, true, true>;
+    const tile_place tile = place_of_block(p, weight_sums::COLUMNS);
     const int row_vector = tile.first_row / RT_VECTOR + own_vector<Stage::Rows>();
     const int column_vector = tile.first_column / RT_VECTOR + own_vector<Stage::Columns>();
     const int within = vector_in_column(p, tile.group, column_vector);
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
-    product_sums sums = {};
+    weight_sums sums = {};
     multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
         const int first = step * STEP_DEPTH;
         start_filling(stage.rows, p.output.packed,
@@ -147,11 +149,11 @@ RT_KERNEL(weight_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
     const int outputs = p.output.segment, pairs = weight_row_vectors(p) * RT_VECTOR / 2;
     const rt_i64 first_row = (rt_i64)blockIdx.y * p.weight.tensor.shape[0] + tile.group * outputs;
     RT_UNROLL
-    for (int i = 0; i < 2 * product_sums::DOWN; i++) {
-        const int row = tile.first_row + own_row<product_sums>(i);
+    for (int i = 0; i < 2 * weight_sums::DOWN; i++) {
+        const int row = tile.first_row + own_row<weight_sums>(i);
         RT_UNROLL
-        for (int j = 0; j < product_sums::ACROSS; j++) {
-            const int pair = (tile.first_column + own_column_pair<product_sums>(j)) / 2;
+        for (int j = 0; j < weight_sums::ACROSS; j++) {
+            const int pair = (tile.first_column + own_column_pair<weight_sums>(j)) / 2;
             if (row < outputs && pair < pairs)
                 ((real_pair *)p.partial_sums)[(first_row + row) * pairs + pair] = {
                     sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};

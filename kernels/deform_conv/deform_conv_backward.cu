@@ -8,6 +8,7 @@
 #include "kernels/common/pack.cuh"
 #include "kernels/common/unpack.cuh"
 #include "kernels/deform_conv/conv_products.cuh"
+#include "kernels/deform_conv/pixel_sums.cuh"
 
 using list_params = conv_params;
 
@@ -28,7 +29,15 @@ RT_KERNEL(count_points, CONV_THREADS, 4, const conv_params p)
 {
     const int number = (int)rt_thread_index();
     if (number < p.lists.points)
-        p.lists.ranks[number] = count_point(p.lists, point_to_list(p, number).index);
+        count_point(p.lists, point_to_list(p, number).index);
+}
+
+RT_KERNEL(list_points, CONV_THREADS, 4, const conv_params p)
+{
+    const int number = (int)rt_thread_index();
+    const rt_point point = number < p.lists.points ? point_to_list(p, number) : rt_point{};
+    if (point.index)
+        fill_slot(p.lists, claim_slot(p.lists, point.index), number, point);
 }
 
 RT_FN rt_vector *columns_at(const conv_params &p, int pixel_and_tap, int vector)
@@ -51,16 +60,16 @@ RT_KERNEL(input_gradient, CONV_THREADS, 4, const conv_params p)
     for (int group = blockIdx.y; group < p.offset_groups; group += gridDim.y) {
         const rt_range *lists = p.lists.lists + (group * p.input.places + place);
         const pixel_lists around = {{lists[0], lists[-1], lists[-pitch], lists[-pitch - 1]}};
-        for (int first = 0; first < vectors; first += RT_LANE_VECTORS * p.team_width) {
+        for (int first = 0; first < vectors; first += CONV_LANE_VECTORS * p.team_width) {
             const int own = first + (rt_lane() & (p.team_width - 1));
             const auto vector = [&](int v) {
                 return group * vectors + rt_min(own + v * p.team_width, vectors - 1);
             };
             const pixel_sums sums =
-                sum_for_pixel(p.lists, around, RT_WARP, p.team_width, pixel_and_tap,
+                sum_for_pixel(p.lists, around, p.team_width, pixel_and_tap,
                               [&](int source, int v) { return *columns_at(p, source, vector(v)); });
             RT_UNROLL
-            for (int v = 0; v < RT_LANE_VECTORS; v++)
+            for (int v = 0; v < CONV_LANE_VECTORS; v++)
                 if (own + v * p.team_width < vectors && rt_lane() < p.team_width)
                     ((rt_reals *)p.input_sums)[place * input_vectors(p) + vector(v)] = sums.at[v];
         }

@@ -8,6 +8,7 @@
 #define BATCH_BYTES (512ll << 20)
 /* A product with few tiles is cut along its inner dimension. This holds the parts of 144 tiles. */
 #define PARTIAL_SUM_BYTES (18ll << 20)
+#define CHEAP_PART_BYTES (2ll << 20)
 #define LEAST_STEPS_PER_PART 4
 
 static rt_i64 lesser(rt_i64 a, rt_i64 b)
@@ -122,8 +123,9 @@ static conv_layout lay_out(const conv_params *whole, const conv_request *request
     const bool is_forward = request->way == RT_FORWARD;
     const rt_i64 part_bytes = is_forward ? (rt_i64)p.pixels * p.output.tensor.shape[1] * real_size
                                          : rt_packed_bytes(&p.weight, real);
-    /* Parts that outweigh the columns would cost more to add up than they save. */
-    const rt_i64 room = lesser(PARTIAL_SUM_BYTES, column_bytes(&p) * 3 / 4);
+    /* Parts that outweigh the columns would cost more to add up than they save, unless they are
+     * small. */
+    const rt_i64 room = lesser(PARTIAL_SUM_BYTES, column_bytes(&p) * 3 / 4 + CHEAP_PART_BYTES);
     layout.most_parts =
         part_bytes > 0 && room > part_bytes ? (int)lesser(room / part_bytes, 256) : 1;
     if (is_forward ? layout.most_parts > 1 : request->wants_weight)
@@ -206,8 +208,11 @@ static void make_input_gradient(rt_gpu_call *call, conv_params *p, const conv_la
     p->lists = rt_start_lists(call, layout->lists, (int)p->input.places * p->offset_groups,
                               p->pixels * slots_of(p));
     launch_threads(call, "count_points", p->lists.points, 1, p);
+    rt_place_lists(call, &p->lists);
+    launch_threads(call, "list_points", p->lists.points, 1, p);
     rt_finish_lists(call, &p->lists, p);
-    p->team_width = rt_list_team_width(p->offset_group_vectors.value);
+    p->team_width =
+        rt_team_width(rt_ceil_div(p->offset_group_vectors.value, CONV_LANE_VECTORS), RT_WARP);
     launch_threads(call, "input_gradient", p->input.places * RT_WARP, p->offset_groups, p);
     unpack_sums(call, p->input, p->input_sums, p->grad_input);
 }
@@ -228,8 +233,8 @@ static void sample_points(rt_gpu_call *call, conv_params *p)
 static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *layout,
                          const conv_request *request)
 {
-    const int tile_columns = has_tensor_cores(call) ? CONV_WIDE : CONV_NARROW,
-              outputs = p->output.segment;
+    const bool has_cores = has_tensor_cores(call);
+    const int outputs = p->output.segment;
     p->output.packed = call->workspace + layout->grad_output;
     p->columns = call->workspace + layout->columns;
     p->weight_sums = request->wants_weight ? call->workspace + layout->weight_sums : NULL;
@@ -242,7 +247,7 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
     if (p->has_column_gradient)
         multiply(call, p,
                  (product){"column_gradient", p->pixels, weights_per_output(p), outputs,
-                           tile_columns, 1});
+                           has_cores ? CONV_MEDIUM : CONV_NARROW, 1});
     if (request->wants_input)
         make_input_gradient(call, p, layout);
     if (request->wants_points || request->wants_weight)
@@ -250,7 +255,7 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
     if (request->wants_weight) {
         multiply(call, p,
                  (product){"weight_gradient", outputs, weights_per_output(p), p->pixels,
-                           tile_columns, layout->most_parts});
+                           has_cores ? CONV_WIDE : CONV_NARROW, layout->most_parts});
         launch_threads(call, "add_parts", rt_packed_elements(&p->weight), 1, p);
     }
 }

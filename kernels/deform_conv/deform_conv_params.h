@@ -12,9 +12,10 @@
 #define CONV_THREADS 256
 
 /* A block's tile of a matrix product, and the vectors of the inner dimension that it takes in one
- * step. Only tensor cores have the wide tile. */
+ * step. Only tensor cores have the two wider tiles. */
 #define CONV_ROWS 128
 #define CONV_NARROW 64
+#define CONV_MEDIUM 128
 #define CONV_WIDE 256
 #define CONV_STEP_VECTORS 8
 /* Two steps' operands. */
@@ -24,6 +25,8 @@
 #define CONV_STRIP 16
 /* By one thread, when the parts of the output are added up. */
 #define CONV_SUMMED_CHANNELS 8
+/* Of a pixel of the input's gradient, a lane sums this many vectors at a time. */
+#define CONV_LANE_VECTORS 2
 /* The bias's gradient is summed in this many parts. */
 #define CONV_BIAS_PARTS 128
 

@@ -79,20 +79,22 @@ template <typename Operand> RT_FN rt_scalar transposed_element(Operand &matrix, 
 
 template <int TILE_COLUMNS> struct tile_sums {
     static constexpr int COLUMNS = TILE_COLUMNS;
-    static constexpr int WARP_SIDE = COLUMNS == CONV_WIDE ? 64 : 32;
-    static constexpr int DOWN = WARP_SIDE / 16, ACROSS = WARP_SIDE / 8;
-    static_assert(CONV_ROWS * COLUMNS == WARP_SIDE * WARP_SIDE * CONV_THREADS / RT_WARP, "covered");
+    static constexpr int WARP_ROWS = COLUMNS == CONV_NARROW ? 32 : 64;
+    static constexpr int WARP_COLUMNS = COLUMNS == CONV_WIDE ? 64 : 32;
+    static constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;
+    static_assert(CONV_ROWS * COLUMNS == WARP_ROWS * WARP_COLUMNS * CONV_THREADS / RT_WARP,
+                  "covered");
     rt_real at[DOWN][ACROSS][4];
 };
 
 template <typename Sums> RT_FN int warp_row()
 {
-    return rt_warp() / (Sums::COLUMNS / Sums::WARP_SIDE) * Sums::WARP_SIDE;
+    return rt_warp() / (Sums::COLUMNS / Sums::WARP_COLUMNS) * Sums::WARP_ROWS;
 }
 
 template <typename Sums> RT_FN int warp_column()
 {
-    return rt_warp() % (Sums::COLUMNS / Sums::WARP_SIDE) * Sums::WARP_SIDE;
+    return rt_warp() % (Sums::COLUMNS / Sums::WARP_COLUMNS) * Sums::WARP_COLUMNS;
 }
 
 // A lane has 2 DOWN rows, and ACROSS pairs of adjacent columns.
@@ -155,9 +157,10 @@ RT_FN split_fragment split(rt_fragment whole)
 #if RT_TYPE == RT_F32
     RT_UNROLL
     for (int i = 0; i < 4; i++) {
-        parts.high.words[i] = rt_round_to_tf32(rt_bits_float(whole.words[i]));
+        const float value = rt_bits_float(whole.words[i]);
+        parts.high.words[i] = rt_ready_for_tf32(value);
         parts.low.words[i] =
-            rt_float_bits(rt_bits_float(whole.words[i]) - rt_bits_float(parts.high.words[i]));
+            rt_float_bits(value - rt_bits_float(parts.high.words[i] & RT_TF32_BITS));
     }
 #endif
     return parts;

@@ -9,6 +9,10 @@
 #define ATTENTION_MAX_LEVELS 256
 /* The gradient sums four numbers over a team, and gives each to a lane. */
 #define ATTENTION_LEAST_TEAM 4
+/* Some lanes, at least ATTENTION_RUN_LANES, sum the gradient of this many rows, one after another.
+ */
+#define ATTENTION_RUN 4
+#define ATTENTION_RUN_LANES 8
 
 /* Rows of the values. One that is not sound has no height. */
 typedef struct attention_level {
@@ -32,10 +36,10 @@ typedef struct attention_params {
 
     /* For the GPU alone. */
     int is_vectorized; /* the channels of all three tensors lie in whole, aligned vectors */
-    int team_width, pixel_lanes;
-    rt_radix query_tiles, row_tiles, point_radix;
+    int team_width, run_lanes;
+    rt_radix query_tiles, early_tiles, late_tiles;
+    rt_radix point_radix, query_radix, query_stride; /* take a point's number apart */
     attention_level *levels;
-    void *points; /* rt_point [images, heads, queries, levels, points] */
     rt_cell_lists lists;
 } attention_params;
 

@@ -120,7 +120,7 @@ static void launch_teams(rt_gpu_call *call, const char *kernel, int64_t passes, 
 /* Offsets in the workspace. */
 typedef struct attention_layout {
     int batch_size;
-    rt_i64 levels, points;
+    rt_i64 levels;
     rt_list_layout lists;
     size_t size;
 } attention_layout;
@@ -141,7 +141,6 @@ static attention_layout lay_out(rt_check *check, const attention_params *p, bool
         return layout;
     const rt_i64 batch_points = layout.batch_size * (rt_i64)points;
     layout.levels = rt_reserve(&layout.size, p->level_count * (rt_i64)sizeof(attention_level));
-    layout.points = rt_reserve(&layout.size, batch_points * RT_POINT_BYTES(p->value.type));
     layout.lists = rt_reserve_lists(&layout.size, layout.batch_size * (rt_i64)rows + 1,
                                     batch_points, p->value.type, is_deterministic);
     return layout;
@@ -152,21 +151,36 @@ static rt_i64 vectors_of_head(const attention_params *p)
     return rt_ceil_div(p->channels * (rt_i64)rt_type_size(p->value.type), 16);
 }
 
+static void count_points(rt_gpu_call *call, attention_params *p, const attention_layout *layout)
+{
+    /* Several, since a block first has to check the levels. */
+    enum { POINTS_PER_THREAD = 4 };
+    const int planes = p->images * p->heads.value;
+    p->levels = (attention_level *)(call->workspace + layout->levels);
+    p->lists = rt_start_lists(call, layout->lists, planes * p->rows + 1,
+                              planes * p->queries * p->query_points);
+    p->point_radix = rt_make_radix(p->query_points);
+    p->query_radix = rt_make_radix(p->queries);
+    p->query_stride = rt_make_radix(p->queries ? p->heads.value * p->query_points : 0);
+    rt_gpu_launch(call, "count_points",
+                  rt_ceil_div(p->lists.points, POINTS_PER_THREAD * RT_LIST_THREADS), 1,
+                  RT_LIST_THREADS, p);
+    rt_place_lists(call, &p->lists);
+}
+
 static void gather_values(rt_gpu_call *call, attention_params *p)
 {
-    /* Where a pixel has few points, one team is enough for it. */
-    enum { CROWD = 4 };
+    /* Where a pixel has few points, few lanes are enough for it. Of a pyramid's rows, the last 1/32
+     * hold the coarsest level. */
+    enum { CROWD = 4, EARLY_SHARE = 32 };
     const int planes = p->images * p->heads.value;
     rt_finish_lists(call, &p->lists, p);
-    p->team_width = rt_list_team_width(vectors_of_head(p));
-    const int least_lanes =
-        p->queries * p->query_points / CROWD >= p->rows ? RT_WARP : ATTENTION_LEAST_TEAM;
-    p->pixel_lanes = rt_max(p->team_width, least_lanes);
-    const int tiles = (int)rt_ceil_div(p->rows, RT_LIST_THREADS / p->pixel_lanes);
-    p->row_tiles = rt_make_radix(tiles);
-    p->point_radix = rt_make_radix(p->query_points);
-    rt_gpu_launch(call, p->is_vectorized ? "gather" : "gather_by_elements", (int64_t)planes * tiles,
-                  1, RT_LIST_THREADS, p);
+    const bool is_crowded = p->queries * p->query_points / CROWD >= p->rows;
+    p->run_lanes = rt_max(p->team_width, is_crowded ? RT_WARP : ATTENTION_RUN_LANES);
+    const int tiles = (int)rt_ceil_div(p->rows, ATTENTION_RUN * RT_LIST_THREADS / p->run_lanes);
+    p->early_tiles = rt_make_radix((int)rt_ceil_div(tiles, EARLY_SHARE));
+    p->late_tiles = rt_make_radix(tiles - p->early_tiles.value);
+    rt_gpu_launch(call, "gather", (int64_t)planes * tiles, 1, RT_LIST_THREADS, p);
 }
 
 static void run_backward(rt_gpu_call *call, const attention_params *whole,
@@ -180,14 +194,9 @@ static void run_backward(rt_gpu_call *call, const attention_params *whole,
         for (size_t i = 0; i < RT_COUNT(views); i++)
             rt_skip_items(views[i], first);
         p.images = rt_min(whole->images - first, layout->batch_size);
-        if (p.grad_value.data) {
-            p.levels = (attention_level *)(call->workspace + layout->levels);
-            p.points = call->workspace + layout->points;
-            const int planes = p.images * p.heads.value;
-            p.lists = rt_start_lists(call, layout->lists, planes * p.rows + 1,
-                                     planes * p.queries * p.query_points);
-        }
-        launch_teams(call, p.is_vectorized ? "differentiate" : "differentiate_by_elements", 1, &p);
+        if (p.grad_value.data)
+            count_points(call, &p, layout);
+        launch_teams(call, "differentiate", 1, &p);
         if (p.grad_value.data)
             gather_values(call, &p);
     }
@@ -198,8 +207,9 @@ static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
 {
     static attention_cpu *const on_host[][4] = {RT_HOST_FUNCTIONS(attention_forward_cpu),
                                                 RT_HOST_FUNCTIONS(attention_backward_cpu)};
-    static const char *const modules[][4] = {RT_MODULE_NAMES("ms_deform_attn_forward"),
-                                             RT_MODULE_NAMES("ms_deform_attn_backward")};
+    static const char *const modules[][4] = {
+        RT_MODULE_NAMES("ms_deform_attn_forward"), RT_MODULE_NAMES("ms_deform_attn_backward"),
+        RT_MODULE_NAMES("ms_deform_attn_backward_by_elements")};
     const int type = p->value.type;
     if (!rt_is_ready(check, layout->size))
         return check->status;
@@ -210,7 +220,8 @@ static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
     p->is_vectorized = lies_in_vectors(&p->value, p->channels) &&
                        lies_in_vectors(&p->output, p->channels) &&
                        lies_in_vectors(&p->grad_value, p->channels);
-    rt_gpu_call call = rt_gpu_begin(check, layout->size, modules[way][type]);
+    const int family = way == RT_FORWARD ? 0 : p->is_vectorized ? 1 : 2;
+    rt_gpu_call call = rt_gpu_begin(check, layout->size, modules[family][type]);
     if (way == RT_FORWARD)
         launch_teams(&call, p->is_vectorized ? "attend" : "attend_by_elements",
                      rt_ceil_div(vectors_of_head(p), p->team_width), p);

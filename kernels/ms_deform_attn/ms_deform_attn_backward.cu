@@ -2,15 +2,14 @@
 // does. That of the values is gathered from lists of the points by cell (cell_lists.h): it needs no
 // atomic additions, no zeros beforehand, and no wider copy.
 #include "kernels/ms_deform_attn/attention_teams.cuh"
+#include "kernels/ms_deform_attn/run_sums.cuh"
 
-using list_params = attention_params;
-
-RT_FN rt_point point_to_list(const attention_params &p, int number)
-{
-    return ((const rt_point *)p.points)[number];
-}
-
-#include "kernels/common/cell_lists.cuh"
+// Tensors whose channels do not lie in whole vectors have a module of their own.
+#ifdef RT_BY_ELEMENTS
+constexpr bool VECTORIZED = false;
+#else
+constexpr bool VECTORIZED = true;
+#endif
 
 // The levels have no frame. So a point that hangs over an edge becomes one that lies on it, with
 // less weight. The cell of row r is r + 1, counted through the heads and images.
@@ -31,6 +30,39 @@ RT_FN rt_point as_listed(const attention_params &p, query_head who, const attent
     return point;
 }
 
+// Points are numbered as the inputs have them.
+RT_FN rt_point listed_point(const attention_params &p, const attention_level *levels, int number)
+{
+    int level = rt_take_small_digit(&number, p.point_radix);
+    const int within = rt_take_small_digit(&level, p.level_points);
+    query_head who = {number, 0, 0};
+    who.head = rt_take_small_digit(&who.image, p.heads);
+    who.query = rt_take_small_digit(&who.image, p.query_radix);
+    const point_inputs inputs = load_point(&p, points_of_head(&p, who), level, within);
+    return as_listed(p, who, locate_point(inputs, levels[level]));
+}
+
+using list_params = attention_params;
+
+RT_FN rt_point point_to_list(const attention_params &p, int number)
+{
+    return listed_point(p, p.levels, number);
+}
+
+#include "kernels/common/cell_lists.cuh"
+
+// Locating each point twice costs less than keeping it. The scattered stores of the lists can then
+// hide behind the arithmetic of `differentiate`.
+RT_KERNEL(count_points, RT_LIST_THREADS, 4, const attention_params p)
+{
+    const attention_level *levels = stage_levels(p);
+    if (blockIdx.x == 0 && (int)threadIdx.x < p.level_count)
+        p.levels[threadIdx.x] = levels[threadIdx.x];
+    for (rt_i64 number = rt_thread_index(); number < p.lists.points;
+         number += (rt_i64)gridDim.x * RT_LIST_THREADS)
+        count_point(p.lists, listed_point(p, levels, (int)number).index);
+}
+
 struct alignas(16) point_rows {
     int at[4];
 };
@@ -41,7 +73,6 @@ struct round_table {
     corner_reals dots[TABLE_SLOTS];
 };
 
-template <bool VECTORIZED>
 RT_FN void add_dots(const lane_rows<VECTORIZED> &values, point_rows rows, const rt_reals &grad,
                     corner_reals &dots)
 {
@@ -54,147 +85,127 @@ RT_FN void add_dots(const lane_rows<VECTORIZED> &values, point_rows rows, const 
         dots.at[corner] += rt_dot(grad, rt_widen_vector(pixels[corner]));
 }
 
-// The team's sum of dots.at[lane % 4]. Lanes first trade halves, which saves most of the shuffles.
-RT_FN rt_real sum_of_own_corner(corner_reals dots, int lane, int width)
+// The sum of dots.at[lane % 4] over four lanes. They trade halves, which saves most of the
+// shuffles.
+RT_FN rt_real sum_of_own_corner(corner_reals dots, int lane)
 {
     const bool is_right = lane & 1, is_lower = lane & 2;
     const rt_real upper = (is_right ? dots.at[1] : dots.at[0]) +
                           __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[0] : dots.at[1], 1);
     const rt_real lower = (is_right ? dots.at[3] : dots.at[2]) +
                           __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[2] : dots.at[3], 1);
-    rt_real sum =
-        (is_lower ? lower : upper) + __shfl_xor_sync(RT_ALL_LANES, is_lower ? upper : lower, 2);
-    RT_NO_UNROLL
-    for (int distance = ATTENTION_LEAST_TEAM; distance < width; distance *= 2)
-        sum += __shfl_xor_sync(RT_ALL_LANES, sum, distance);
-    return sum;
+    return (is_lower ? lower : upper) + __shfl_xor_sync(RT_ALL_LANES, is_lower ? upper : lower, 2);
 }
 
 // Adds each point's products with the gradient to the table, for one vector of each lane.
-template <bool VECTORIZED>
 RT_FN void add_round_dots(const attention_params &p, const team &us, int vector, round_table &table)
 {
     const auto values = rows_of<VECTORIZED>(p, p.value, us.who, vector);
     const rt_reals grad = rt_widen_vector(
         values.count > 0 ? load_row(rows_of<VECTORIZED>(p, p.output, us.who, vector), us.who.query)
                          : rt_vector{});
+    constexpr int AT_ONCE = VECTORIZED ? ATTENTION_LEAST_TEAM : 1;
     RT_NO_UNROLL
-    for (int lane = 0; lane < p.team_width; lane++) {
+    for (int lane = 0; lane < p.team_width; lane += AT_ONCE) {
         const int slot = slot_of(threadIdx.x - us.lane + lane);
-        const point_rows rows = table.rows[slot];
-        corner_reals dots = {};
-        if (rows.at[0] >= 0 && values.count > 0)
-            add_dots(values, rows, grad, dots);
-        const rt_real sum = sum_of_own_corner(dots, us.lane, p.team_width);
-        if (us.lane < 4)
-            table.dots[slot].at[us.lane] += sum;
+        rt_real sums[AT_ONCE];
+        RT_UNROLL
+        for (int i = 0; i < AT_ONCE; i++) {
+            const point_rows rows = table.rows[slot + i];
+            corner_reals dots = {};
+            if (rows.at[0] >= 0 && values.count > 0)
+                add_dots(values, rows, grad, dots);
+            sums[i] = sum_of_own_corner(dots, us.lane);
+        }
+        RT_NO_UNROLL
+        for (int distance = ATTENTION_LEAST_TEAM; distance < p.team_width; distance *= 2) {
+            RT_UNROLL
+            for (int i = 0; i < AT_ONCE; i++)
+                sums[i] += __shfl_xor_sync(RT_ALL_LANES, sums[i], distance);
+        }
+        RT_UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            if (us.lane < 4)
+                table.dots[slot + i].at[us.lane] += sums[i];
     }
 }
 
-template <bool VECTORIZED> RT_FN void differentiate(const attention_params &p)
+RT_KERNEL(differentiate, ATTENTION_THREADS, VECTORIZED &&RT_TYPE != RT_F64 ? 2 : 1,
+          const attention_params p)
 {
     __shared__ round_table table;
     const attention_level *levels = stage_levels(p);
     const team us = team_of_thread(p, levels);
-    if (p.points && blockIdx.x == 0 && (int)threadIdx.x < p.level_count)
-        p.levels[threadIdx.x] = levels[threadIdx.x];
     const int channels = p.grad_locations.view.data || p.grad_weights.view.data ? p.channels : 0;
-    const int query =
-        p.points ? (us.who.image * p.heads.value + us.who.head) * p.queries + us.who.query : 0;
+    const bool has_lists = p.lists.points > 0;
+    const int head =
+        has_lists ? (us.who.image * p.queries + us.who.query) * p.heads.value + us.who.head : 0;
     RT_NO_UNROLL
     for (int first = 0; first < p.query_points; first += p.team_width) {
         const own_point own = locate_own_point(p, us, levels, first);
         const bool is_there = us.is_there && first + us.lane < p.query_points;
-        const int number = query * p.query_points + first + us.lane, *rows = own.located.rows;
-        int rank = 0;
-        if (is_there && p.points) {
-            const rt_point listed = as_listed(p, us.who, own.located);
-            ((rt_point *)p.points)[number] = listed;
-            rank = count_point(p.lists, listed.index);
-        }
+        const int *rows = own.located.rows;
+        const bool is_listed = has_lists && is_there && rows[0] >= 0;
+        const int slot =
+            is_listed ? claim_slot(p.lists, as_listed(p, us.who, own.located).index) : 0;
         table.rows[slot_of(threadIdx.x)] = {{rows[0], rows[1], rows[2], rows[3]}};
         table.dots[slot_of(threadIdx.x)] = {};
         __syncwarp();
         for (int vector = 0; vector * RT_VECTOR < channels; vector += p.team_width)
-            add_round_dots<VECTORIZED>(p, us, vector + us.lane, table);
+            add_round_dots(p, us, vector + us.lane, table);
         __syncwarp();
         const corner_reals dots = table.dots[slot_of(threadIdx.x)];
         if (is_there)
             store_point_gradient(&p, us.who, own.level, own.within, levels[own.level], &own.located,
                                  dots.at);
-        if (is_there && p.points)
-            p.lists.ranks[number] = rank;
+        if (is_listed)
+            fill_slot(p.lists, slot, head * p.query_points + first + us.lane,
+                      as_listed(p, us.who, own.located));
     }
-}
-
-RT_KERNEL(differentiate, ATTENTION_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const attention_params p)
-{
-    differentiate<true>(p);
-}
-
-RT_KERNEL(differentiate_by_elements, ATTENTION_THREADS, 1, const attention_params p)
-{
-    differentiate<false>(p);
 }
 
 RT_FN pixel_lists lists_around(const attention_params &p, int first_cell, int row)
 {
-    pixel_lists around = {};
+    RT_NO_UNROLL
     for (int i = 0; p.lists.points > 0 && i < p.level_count; i++) {
         const attention_level level = p.levels[i];
         if (row < level.start || row >= end_of_level(level))
             continue;
-        // The last cell of the line before, in this level, gives nothing to its right.
         const rt_range *own = p.lists.lists + first_cell + row;
-        const int before = row - level.start;
-        around = {{own[0], before > 0 ? own[-1] : rt_range{},
-                   before >= level.width ? own[-level.width] : rt_range{},
-                   before > level.width ? own[-level.width - 1] : rt_range{}}};
-        break;
+        return {own[0], row - level.start >= level.width ? own[-level.width] : rt_range{}};
     }
-    return around;
+    return {};
 }
 
-// A group of lanes to a row of one head. The last rows go first: coarse levels have the most
-// points.
-template <bool VECTORIZED> RT_FN void gather(const attention_params &p)
+// A group of lanes to a run of one head's rows. The last rows of all heads go early, since coarse
+// levels take longest. The rest go head by head, so that a head's gradient stays in the L2 cache.
+RT_KERNEL(gather, RT_LIST_THREADS, VECTORIZED ? 4 : 2, const attention_params p)
 {
-    int plane = blockIdx.x;
-    const int shift = rt_lowest_bit(p.pixel_lanes), lane = threadIdx.x & (p.pixel_lanes - 1);
-    const int tile = rt_take_small_digit(&plane, p.row_tiles);
-    const int row = p.rows - 1 - (tile * (RT_LIST_THREADS >> shift) + (int)(threadIdx.x >> shift));
+    const int later = blockIdx.x - p.images * p.heads.value * p.early_tiles.value;
+    int plane = later < 0 ? blockIdx.x : later;
+    const int tile = later < 0 ? rt_take_small_digit(&plane, p.early_tiles)
+                               : rt_take_small_digit(&plane, p.late_tiles) + p.early_tiles.value;
+    const int shift = rt_lowest_bit(p.run_lanes);
+    const int run = tile * (RT_LIST_THREADS >> shift) + (int)(threadIdx.x >> shift);
+    const int first_row = p.rows - (run + 1) * ATTENTION_RUN;
     query_head who = {plane, 0, 0};
     who.head = rt_take_small_digit(&who.image, p.heads);
-    const pixel_lists around = lists_around(p, plane * p.rows + 1, row);
-    const auto query_of = [&](int number) {
-        rt_take_small_digit(&number, p.point_radix);
-        return number - plane * p.queries;
-    };
-    const int width = p.team_width;
-    for (int first = 0; first * RT_VECTOR < p.channels; first += RT_LANE_VECTORS * width) {
-        const int own = first + (lane & (width - 1));
-        lane_rows<VECTORIZED> grads[RT_LANE_VECTORS];
-        RT_UNROLL
-        for (int v = 0; v < RT_LANE_VECTORS; v++)
-            grads[v] = rows_of<VECTORIZED>(p, p.output, who,
-                                           rt_min(own + v * width, (p.channels - 1) / RT_VECTOR));
-        const pixel_sums sums =
-            sum_for_pixel(p.lists, around, p.pixel_lanes, width, query_of,
-                          [&](int query, int v) { return load_row(grads[v], query); });
-        RT_UNROLL
-        for (int v = 0; v < RT_LANE_VECTORS; v++)
-            if (row >= 0 && lane < width)
-                store_row(rows_of<VECTORIZED>(p, p.grad_value, who, own + v * width), row,
-                          sums.at[v]);
+    for (int first = 0; first * RT_VECTOR < p.channels; first += p.team_width) {
+        const int vector = first + (threadIdx.x & (p.team_width - 1));
+        const auto grads =
+            rows_of<VECTORIZED>(p, p.output, who, rt_min(vector, (p.channels - 1) / RT_VECTOR));
+        const auto sums = rows_of<VECTORIZED>(p, p.grad_value, who, vector);
+        sum_for_run<VECTORIZED ? 2 : 1>(
+            p.lists, p.run_lanes, p.team_width,
+            [&](int i) { return lists_around(p, plane * p.rows + 1, first_row + i); },
+            [&](int number) {
+                rt_take_small_digit(&number, p.query_stride);
+                return number - who.image * p.queries;
+            },
+            [&](int query) { return load_row(grads, query); },
+            [&](int i, const rt_reals &reals) {
+                if (first_row + i >= 0)
+                    store_row(sums, first_row + i, reals);
+            });
     }
-}
-
-RT_KERNEL(gather, RT_LIST_THREADS, sizeof(rt_scalar) == 2 ? 3 : 4, const attention_params p)
-{
-    gather<true>(p);
-}
-
-RT_KERNEL(gather_by_elements, RT_LIST_THREADS, 2, const attention_params p)
-{
-    gather<false>(p);
 }

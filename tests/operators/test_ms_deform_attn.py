@@ -116,8 +116,9 @@ def test_shapes(host_or_gpu, name, dtype):
     )
 
 
-def test_any_thread_order(backend):
-    arguments = draw(*SHAPES["decoder"])
+@pytest.mark.parametrize("name", ["decoder", "crowded"])
+def test_any_thread_order(backend, name):
+    arguments = draw(*SHAPES[name])
     assert_close(attend(backend, *arguments), reference(*arguments))
 
 
@@ -152,6 +153,14 @@ def test_wild_locations_sample_nothing_not_even_nan(host_or_gpu):
     wild[..., ::2, 0] = 0.5
     results = attend(host_or_gpu, value * f32(NAN), shapes, starts, wild, weights, grad)
     assert not any(result.any() for result in results)
+
+
+@pytest.mark.parametrize("culprit", [4, 5], ids=["weight", "gradient"])
+def test_nan_in_a_last_column_reaches_no_other_row_or_level(gpu, culprit):
+    arguments = list(draw([(2, 2), (1, 2)], 1, 1, 4, 1, images=1))
+    arguments[3][:] = f32([[0.9, 0.9], [9, 9]])[:, None]
+    arguments[culprit][:] = NAN
+    assert np.isnan(attend(gpu, *arguments)[1]).any(3).ravel().tolist() == [0, 0, 0, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
