@@ -5,32 +5,61 @@
 #include "kernels/common/roi_check.h"
 #include "kernels/roi_pool/roi_pool_params.h"
 
+/* Tiles pay if they are many and well filled. But they are slow to keep an argmax, and where a
+ * whole plane fits the L1 cache, no window is too large to do without them. */
+static bool suits_tiles(const roi_pool_params *p)
+{
+    enum { FEW_ELEMENTS = 1 << 19, CACHED_PIXELS = 8192 };
+    const int *shape = p->map.shape;
+    if (shape[1] < 2 * RT_WARP || rt_packed_elements(&p->pooled) < FEW_ELEMENTS)
+        return false;
+    return p->map.view.stride[1] == 1 || p->argmax.places == 0 ||
+           shape[2] * shape[3] > CACHED_PIXELS;
+}
+
+/* A thread finds its window once, so it takes many channels while that leaves enough threads. */
+static void pool_by_bins(rt_gpu_call *call, roi_pool_params *p)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 32 };
+    const int channels = p->map.shape[1];
+    const int64_t blocks = rt_ceil_div(p->pooled.places, ROI_POOL_THREADS);
+    const int wanted = BLOCKS_PER_MULTIPROCESSOR * rt_gpu_multiprocessors(call);
+    p->block_channels = (int)rt_round_up(rt_ceil_div(channels, rt_ceil_div(wanted, blocks)), 4);
+    rt_gpu_launch(call, "pool", blocks, rt_ceil_div(channels, p->block_channels), ROI_POOL_THREADS,
+                  p);
+}
+
 static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
 {
     static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_forward_cpu);
-    static const char *const modules[] = RT_MODULE_NAMES("roi_pool_forward");
-    const double usual_window = 8;
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_pool_forward_by_bins"),
+                                             RT_MODULE_NAMES("roi_pool_forward")};
     const int type = p->map.view.type;
-    rt_packing map = rt_plan_packing(p->map);
+    rt_packing map =
+        rt_plan_padded_packing(p->map, 0, p->map.shape[1], p->map.shape[1] < RT_WARP ? 1 : RT_WARP);
     const rt_i64 *stride = p->map.view.stride;
     const bool is_even =
         stride[2] == p->map.shape[3] * stride[3] && stride[3] > 0 && stride[3] <= INT32_MAX;
-    const bool packs =
-        !is_even || rt_is_worth_packing(&map, usual_window * (double)p->pooled.places);
+    const bool has_tiles = suits_tiles(p);
+    const bool packs = !is_even || (has_tiles && stride[1] != 1);
     const size_t workspace_size = packs ? (size_t)rt_packed_bytes(&map, type) : 0;
     if (!rt_is_ready(check, workspace_size))
         return check->status;
     if (rt_on_host(check))
         return rt_host_status(on_host[type](p));
 
-    rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[type]);
+    rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[has_tiles][type]);
     if (packs) {
         map.packed = call.workspace;
         rt_pack(&call, &map);
         p->map.view = rt_packed_view(&map);
     }
     p->pixel_stride = (int)p->map.view.stride[3];
-    rt_launch_tiles(&call, p->argmax.tensor.view.data ? "pool_with_argmax" : "pool", &p->pooled, p);
+    if (has_tiles)
+        rt_launch_tiles(&call, p->argmax.tensor.view.data ? "pool_with_argmax" : "pool", &p->pooled,
+                        p);
+    else if (!call.status && rt_packed_elements(&p->pooled) > 0)
+        pool_by_bins(&call, p);
     return rt_gpu_end(&call);
 }
 

@@ -16,7 +16,7 @@ typedef struct roi_pool_params {
     int is_rounded;
 
     /* For the GPU alone. Forward, the map's rows follow each other without a gap. */
-    int pixel_stride;
+    int pixel_stride, block_channels;
     int bands, band_size;
     rt_radix width;
     int term_bits;

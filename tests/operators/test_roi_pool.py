@@ -118,6 +118,16 @@ def test_many_pixels_rois_or_bins(host_or_gpu, shape, count, size, deterministic
     )
 
 
+@pytest.mark.parametrize(
+    ("side", "layout", "dtype"),
+    [(20, "contiguous", f32), (20, "channels_last", np.float16), (92, "contiguous", np.float64)],
+)
+def test_jobs_large_enough_for_tiles(gpu, side, layout, dtype):
+    rng, shape = np.random.default_rng(2), (1, 130, side, side)
+    rois = np.vstack([random_rois(rng, 18, shape), bad_rois(1)[::3]])
+    check(gpu, rng.integers(-9, 0, shape).astype(dtype), rois, (14, 14), layouts=(layout,) * 2)
+
+
 def test_halves_round_away_from_zero(host_or_gpu):
     output = pool(host_or_gpu, COUNTING, f32([[0, 0.5, 0, 2.5, 0]]), np.ones((1, 1, 1, 3), f32))[0]
     assert output.ravel().tolist() == [2, 3, 4]
