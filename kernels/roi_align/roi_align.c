@@ -9,6 +9,8 @@
 #include "kernels/roi_align/roi_align_call.h"
 
 #define CACHE_LINE 128
+/* Backward, a tile's blocks run side by side, and so find its RoIs in the cache. */
+#define ADJACENT_GROUPS 16
 
 static const struct convention {
     double shift, end_offset, least_extent;
@@ -113,6 +115,16 @@ static roi_channel_shares deal_channels(const roi_align_params *p, int64_t piece
     return shares;
 }
 
+static void pool_few_channels(rt_gpu_call *call, roi_align_params *p)
+{
+    const int *size = p->pooled.size;
+    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+    const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
+    rt_gpu_launch(call, "pool_few_channels", rt_ceil_div(bins, ROI_FEW_THREADS), p->channels,
+                  ROI_FEW_THREADS, p);
+}
+
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
 {
     static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
@@ -126,9 +138,13 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
     rt_gpu_call call = rt_gpu_begin(check, 0, modules[p->is_max][p->map.view.type]);
     if (call.status)
         return rt_gpu_end(&call);
-    const int64_t pieces = (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
-    p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
-    rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
+    if (!p->is_max && p->channels <= ROI_BLEND_GROUP(p->map.view.type) / 4) {
+        pool_few_channels(&call, p);
+    } else {
+        const int64_t pieces = (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
+        p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
+        rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
+    }
     return rt_gpu_end(&call);
 }
 
@@ -159,8 +175,13 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
     p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
     rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP), RT_WARP,
                   p);
-    rt_gpu_launch(&call, "gather", (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X],
-                  rt_ceil_div(p->channels, ROI_BLEND_GROUP(type)), ROI_TILE_THREADS, p);
+    const int groups = (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(type));
+    p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
+    p->radices[RT_Y] = rt_make_radix(p->tiles[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(p->tiles[RT_X]);
+    rt_gpu_launch(&call, "gather",
+                  (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * p->adjacent_groups.value,
+                  rt_ceil_div(groups, p->adjacent_groups.value), ROI_TILE_THREADS, p);
     return rt_gpu_end(&call);
 }
 

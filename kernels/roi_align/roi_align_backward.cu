@@ -72,7 +72,7 @@ RT_KERNEL(gather, ROI_TILE_THREADS, 4, const roi_align_params p)
 {
     __shared__ quad cells[QUADS * MAX_CELLS];
     const tile here = tile_of_block(p);
-    for_tile_channels(p, [&](int channel) {
+    for_tile_channels(p, here, [&](int channel) {
         quad sums[QUADS] = {};
         for_visits(p, here, channel, [&](const visit *visits, int count) {
             while (count > 0) {

@@ -25,7 +25,7 @@ RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
     __shared__ quad staging[STAGING_SIZE];
     const tile here = tile_of_block(p);
     const int y = here.row * ROI_TILE + own_row(), x = here.column * ROI_TILE + own_column();
-    for_tile_channels(p, [&](int channel) {
+    for_tile_channels(p, here, [&](int channel) {
         quad sums[QUADS] = {};
         for_visits(p, here, channel, [&](const visit *visits, int count) {
             for (const visit *plan = visits; plan < visits + count; plan++) {

@@ -3,5 +3,9 @@
 
 RT_KERNEL(pool, ROI_FORWARD_THREADS, 2, const roi_align_params p)
 {
-    pool_piece_directly(p, piece_at(p, blockIdx.x), true);
+    const roi_piece piece = piece_at(p, blockIdx.x);
+    for_piece_bins<ROI_GROUP>(
+        p, piece, [&](roi_geometry geometry, int channel, int row, int column) {
+            roi_pool_directly(&p, geometry, piece.roi, channel, row, column, true);
+        });
 }

@@ -2,7 +2,7 @@
 #ifndef ROI_ALIGN_PARAMS_H
 #define ROI_ALIGN_PARAMS_H
 
-#include "kernels/common/types.h"
+#include "kernels/common/radix.h"
 
 /* A thread takes a group of channels at once: when it samples directly, and when it blends. */
 #define ROI_GROUP 8
@@ -13,6 +13,7 @@
 #define ROI_TILE 16
 #define ROI_TILE_THREADS (ROI_TILE * ROI_TILE)
 #define ROI_FORWARD_THREADS 256
+#define ROI_FEW_THREADS 128
 
 /* A tensor [*, channels, rows, columns]. */
 typedef struct roi_planes {
@@ -43,7 +44,9 @@ typedef struct roi_align_params {
     /* For the GPU alone. */
     int pieces[2]; /* of an RoI */
     roi_channel_shares shares;
-    int tiles[2]; /* of an image */
+    int tiles[2];             /* of an image */
+    rt_radix radices[2];      /* that split a block's index: bins forward, tiles backward */
+    rt_radix adjacent_groups; /* of channels, whose blocks follow each other */
     /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. */
     rt_u32 *touches;
     int words_per_row;

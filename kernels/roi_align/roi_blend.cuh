@@ -94,22 +94,6 @@ RT_FN bool is_quick_group(const roi_planes &planes, int channels)
     return channels >= GROUP && planes.has_narrow_channel_stride;
 }
 
-RT_FN void blend_rows_slowly(const rt_view &view, const rt_scalar *source, int channels,
-                             tap_weights taps, quad *cell, int quad_stride)
-{
-    RT_NO_UNROLL
-    for (int c = 0; c < GROUP; c++) {
-        rt_real sum = 0;
-        RT_NO_UNROLL
-        for (int tap = 0; c < channels && tap < taps.count; tap++) {
-            const rt_real weight = taps.first[tap * taps.stride];
-            if (weight != 0)
-                sum += weight * rt_widen(source[c * view.stride[1] + tap * view.stride[2]]);
-        }
-        cell[c / 4 * quad_stride].channel[c % 4] = sum;
-    }
-}
-
 // Blends rows from `source` down, for one column and a group of the `channels` channels left. The
 // group's quads go to `cell`, `quad_stride` apart. If the tensor is packed, they are read
 // `quad_spacing` quads apart.
@@ -131,8 +115,15 @@ RT_FN void blend_rows(const roi_planes &planes, const rt_scalar *source, int cha
                                 *rt_step(row, stride, 4 * q + 3)}};
         });
     } else {
-        blend_rows_slowly(planes.view, source, channels, taps, cell, quad_stride);
-        return;
+        const rt_i64 stride = planes.view.stride[1];
+        plain_loop::add_taps(taps, source, row_stride, sums, [&](const rt_scalar *row, int q) {
+            stored_quad values = {};
+            RT_UNROLL
+            for (int c = 0; c < 4; c++)
+                if (4 * q + c < channels)
+                    values.channel[c] = row[(4 * q + c) * stride];
+            return values;
+        });
     }
     RT_UNROLL
     for (int q = 0; q < QUADS; q++)

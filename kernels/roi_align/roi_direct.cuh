@@ -16,21 +16,67 @@ template <typename Work> RT_FN void for_block_channels(const roi_align_params &p
     }
 }
 
-RT_FN void pool_piece_directly(const roi_align_params &p, roi_piece piece, bool is_max)
+// Calls pool(geometry, channel, row, column) for each of the piece's bins, and each CHANNELS
+// channels.
+template <int CHANNELS, typename Pool>
+RT_FN void for_piece_bins(const roi_align_params &p, roi_piece piece, Pool pool)
 {
     const roi_geometry geometry = roi_geometry_of(&p, piece.roi);
     const rt_divisor columns = rt_make_divisor(piece.columns.count);
     const int bins = piece.rows.count * piece.columns.count;
     for_block_channels(p, [&](int channel, int channels) {
-        const int groups = (channels + ROI_GROUP - 1) / ROI_GROUP;
+        const int groups = (channels + CHANNELS - 1) / CHANNELS;
         const item_order order = order_for(p.map.view.stride[1] == 1, groups, bins);
         for (int index = threadIdx.x; index < groups * bins; index += ROI_FORWARD_THREADS) {
             const work_item item = item_at(order, index);
             const rt_division bin = rt_divide(item.cell, columns);
-            roi_pool_directly(&p, geometry, piece.roi, channel + item.group * ROI_GROUP,
-                              piece.rows.first + bin.quotient, piece.columns.first + bin.remainder,
-                              is_max);
+            pool(geometry, channel + item.group * CHANNELS, piece.rows.first + bin.quotient,
+                 piece.columns.first + bin.remainder);
         }
+    });
+}
+
+RT_FN rt_taps taps_of_sample(roi_axis axis, int bin, roi_samples near, int index)
+{
+    const rt_real position = roi_sample_position(axis, bin, near.first + (rt_real)index);
+    const bool counts = index < near.count && rt_is_on_map(position, axis.map_size);
+    rt_taps taps = rt_clamped_taps(counts ? position : 0, axis.map_size);
+    if (!counts)
+        taps.low_weight = taps.high_weight = 0;
+    return taps;
+}
+
+// It takes 2 x 2 samples at a time, with no branch between their loads.
+RT_FN rt_real average_of_bin(const roi_align_params &p, roi_geometry geometry, int channel, int row,
+                             int column)
+{
+    if (geometry.image < 0)
+        return 0;
+    const rt_scalar *plane = roi_element(&p.map, geometry.image, channel, 0, 0);
+    const roi_samples ys = roi_samples_near(geometry.y, row, 0, geometry.y.map_size);
+    const roi_samples xs = roi_samples_near(geometry.x, column, 0, geometry.x.map_size);
+    rt_real sum = 0;
+    RT_NO_UNROLL
+    for (int i = 0; i < ys.count; i += 2) {
+        const rt_taps y[] = {taps_of_sample(geometry.y, row, ys, i),
+                             taps_of_sample(geometry.y, row, ys, i + 1)};
+        RT_NO_UNROLL
+        for (int j = 0; j < xs.count; j += 2) {
+            const rt_taps x[] = {taps_of_sample(geometry.x, column, xs, j),
+                                 taps_of_sample(geometry.x, column, xs, j + 1)};
+            RT_UNROLL
+            for (int k = 0; k < 4; k++)
+                sum += roi_interpolate(plane, p.map.view.stride, y[k / 2], x[k % 2]);
+        }
+    }
+    return sum * (1 / geometry.y.samples / geometry.x.samples);
+}
+
+RT_FN void average_piece_directly(const roi_align_params &p, roi_piece piece)
+{
+    for_piece_bins<1>(p, piece, [&](roi_geometry geometry, int channel, int row, int column) {
+        *roi_element(&p.pooled, piece.roi, channel, row, column) =
+            rt_narrow(average_of_bin(p, geometry, channel, row, column));
     });
 }
 

@@ -9,7 +9,7 @@
 /* Unfused, because max pooling decides on it. A pixel of weight 0 stays out even if it is NaN. */
 RT_FN rt_real roi_weigh(rt_real weight, rt_scalar pixel)
 {
-    return weight != 0 ? rt_mul(weight, rt_widen(pixel)) : 0;
+    return rt_mul(weight, weight != 0 ? rt_widen(pixel) : 0);
 }
 
 RT_FN rt_real roi_interpolate(const rt_scalar *plane, const rt_i64 *stride, rt_taps y, rt_taps x)

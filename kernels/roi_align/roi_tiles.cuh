@@ -51,12 +51,16 @@ RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
 
 struct tile {
     int image, row, column; // in tiles
+    int group;              // among the adjacent ones
 };
 
 RT_FN tile tile_of_block(const roi_align_params &p)
 {
-    const rt_u32 rows = p.tiles[RT_Y], columns = p.tiles[RT_X], above = blockIdx.x / columns;
-    return {(int)(above / rows), (int)(above % rows), (int)(blockIdx.x % columns)};
+    tile here = {(int)blockIdx.x, 0, 0, 0};
+    here.group = rt_take_small_digit(&here.image, p.adjacent_groups);
+    here.column = rt_take_small_digit(&here.image, p.radices[RT_X]);
+    here.row = rt_take_small_digit(&here.image, p.radices[RT_Y]);
+    return here;
 }
 
 // Of this thread's pixel, within the tile.
@@ -212,10 +216,12 @@ RT_FN void store_tile(const roi_align_params &p, tile here, int channel, const q
 }
 
 // Calls work(first channel) for each of the block's shares of the channels.
-template <typename Work> RT_FN void for_tile_channels(const roi_align_params &p, Work work)
+template <typename Work>
+RT_FN void for_tile_channels(const roi_align_params &p, tile here, Work work)
 {
-    for (rt_i64 first = (rt_i64)blockIdx.y * GROUP; first < p.channels;
-         first += (rt_i64)gridDim.y * GROUP)
+    const rt_i64 step = p.adjacent_groups.value * GROUP;
+    for (rt_i64 first = blockIdx.y * step + here.group * GROUP; first < p.channels;
+         first += gridDim.y * step)
         work((int)first);
 }
 

@@ -11,6 +11,8 @@ f32 = np.float32
 NAN, INF = float("nan"), float("inf")
 RAMP = f32([[[[0, 1, 2, 3], [10, 11, 12, 13], [20, 21, 22, 23], [30, 31, 32, 33]]]])
 CENTRE = f32([[[[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 1, 0], [0, 0, 0, 0]]]]) / 4
+# On a GPU, a few channels go through another kernel than more do.
+FEW_AND_MORE = pytest.mark.parametrize("channels", [2, 5])
 
 
 def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **options):
@@ -118,7 +120,7 @@ def test_channels_last_on_both_sides(backend, dtype):
 
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float64])
 def test_coordinates_of_other_types(backend, dtype):
-    shape = (2, 2, 9, 11)
+    shape = (2, 5, 9, 11)
     check(
         backend,
         shape,
@@ -130,8 +132,9 @@ def test_coordinates_of_other_types(backend, dtype):
 
 
 @pytest.mark.parametrize("mode", ["avg", "max"])
-def test_outputs_of_several_pieces(backend, mode):
-    shape = (1, 2, 20, 30)
+@FEW_AND_MORE
+def test_outputs_of_several_pieces(backend, mode, channels):
+    shape = (1, channels, 20, 30)
     check(backend, shape, random_rois(np.random.default_rng(3), 4, shape), (17, 35), mode=mode)
 
 
@@ -142,7 +145,7 @@ def test_wide_boxes(backend, layout, width, ratio):
     rois = f32([[0, 1, 0, width - 2, 7]] * (12 if width == 150 else 1))
     check(
         backend,
-        (1, 64 if width == 150 else 2, 6, width),
+        (1, 64 if width == 150 else 5, 6, width),
         rois,
         (7, 7),
         layouts=(layout,) * 2,
@@ -162,16 +165,20 @@ def test_over_1024_rois(gpu):
 
 @pytest.mark.parametrize("mode", ["avg", "max"])
 @pytest.mark.parametrize("ratio", [0, 2, 12])
-def test_mirrored_collapsed_and_outlying_boxes(backend, mode, ratio):
+@FEW_AND_MORE
+def test_mirrored_collapsed_and_outlying_boxes(backend, mode, ratio, channels):
     rois = f32([[0, 9.2, 8.1, 1.3, 0.7], [0, -90.3, -70.1, 80.2, 60.9], [0, 30, 30, 40, 40],
                 [0, 70.4, 3.3, -60.1, 5.2], [-0.5, 1.1, 2.2, 6.3, 7.4], [0, 3.3, 2.1, 3.3, 6.5]])  # fmt: skip
-    check(backend, (1, 3, 10, 12), rois, (2, 3), ratio=ratio, mode=mode)
+    check(backend, (1, channels, 10, 12), rois, (2, 3), ratio=ratio, mode=mode)
 
 
-def test_samples_exactly_on_the_border_count(backend):
+@FEW_AND_MORE
+def test_samples_exactly_on_the_border_count(backend, channels):
     rois = f32([[0, -1.5, -1.5, -0.5, -0.5], [0, 3.5, 3.5, 4.5, 4.5], [0, 3.6, 3.5, 4.6, 4.5]])
-    output, _ = backend.roi_align(RAMP + 1, rois, (1, 1), ratio=1, convention="unaligned")
-    assert output.ravel().tolist() == [1, 34, 0]
+    output, _ = backend.roi_align(
+        RAMP.repeat(channels, 1) + 1, rois, (1, 1), ratio=1, convention="unaligned"
+    )
+    assert output[:, -1].ravel().tolist() == [1, 34, 0]
 
 
 def test_first_of_equal_maxima_wins(backend):
@@ -181,24 +188,26 @@ def test_first_of_equal_maxima_wins(backend):
     assert argmax.reshape(3, 2).tolist() == [[0, 0], [-2, -2], [0, 0]]
 
 
-def test_nan_reaches_only_the_bins_that_sample_it(backend):
-    features = np.ones((1, 1, 12, 12), f32)
+@FEW_AND_MORE
+def test_nan_reaches_only_the_bins_that_sample_it(backend, channels):
+    features = np.ones((1, channels, 12, 12), f32)
     features[0, 0, 2:4, :] = features[0, 0, :, 2:4] = features[0, 0, 7, 7] = NAN
     output, _ = backend.roi_align(features, f32([[0, -1.2, -1.2, 14.8, 14.8]]), (2, 2), ratio=2)
-    assert np.isnan(output).ravel().tolist() == [False, False, False, False]
+    assert np.isnan(output).ravel().tolist() == [False] * 4 * channels
     features[0, 0, 0, 0] = NAN
     output, _ = backend.roi_align(features, f32([[0, -1.2, -1.2, 14.8, 14.8]]), (2, 2), ratio=2)
-    assert np.isnan(output).ravel().tolist() == [True, False, False, False]
+    assert np.isnan(output).ravel().tolist() == [True] + [False] * (4 * channels - 1)
 
 
 @pytest.mark.parametrize("mode", ["avg", "max"])
 @pytest.mark.parametrize("ratio", [0, 2])
-def test_wild_values_cannot_escape_or_hang(backend, mode, ratio):
+@FEW_AND_MORE
+def test_wild_values_cannot_escape_or_hang(backend, mode, ratio, channels):
     rng = np.random.default_rng(6)
     values = f32([0, 0, 1, 5, -1, 1e-40, 3e7, -3e7, 3e9, -3e9, 1e20, -1e20, 3e38, -3e38, INF, NAN])
     rois = rng.choice(values, (80, 5))
     rois[:60, 0] = 0
-    features = rng.random((1, 2, 18, 7), f32)
+    features = rng.random((1, channels, 18, 7), f32)
     output, argmax = backend.roi_align(features, rois, (3, 2), ratio=ratio, mode=mode)
     assert ((output >= 0) & (output <= 1.001)).all()
     assert not output[~np.isfinite(rois).all(1)].any()

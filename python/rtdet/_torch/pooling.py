@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rtdet._libraries import Library
-from rtdet._torch.operator import Operator, require_tensors
+from rtdet._torch.operator import TORCH, Operator, is_plain_call, require_tensors
 
 POOLING = "Tensor input, Tensor rois, SymInt height, SymInt width"
 _GRADIENT = "Tensor grad, Tensor rois, Tensor? argmax, SymInt[] input_shape, bool channels_last"
@@ -84,7 +84,12 @@ def add_pooling_backward(fill: Callable[..., None], *forms: Operator) -> None:
     )
 
     def gradient(ctx: Any, grad: Tensor | None, *_: object) -> tuple[Tensor | None]:
-        return (None if grad is None else backward(grad, *ctx.saved_tensors, *ctx.options),)
+        if grad is None:
+            return (None,)
+        # A small call is bound by the host, so it takes the shortest way.
+        if not torch.is_grad_enabled() and is_plain_call((grad,)):
+            return (kernel(TORCH, grad, *ctx.saved_tensors, *ctx.options),)
+        return (backward(grad, *ctx.saved_tensors, *ctx.options),)
 
     def remember_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         grad, rois, argmax, _, _, *sampling = inputs
