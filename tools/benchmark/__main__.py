@@ -59,7 +59,7 @@ def operators(only: str, seen: list[Timing]) -> Table:
         peer, goal = t.row.fixed_peer, t.row.goal
         yield [
             t.row.name,
-            *map(number, (t.ours, t.floor, t.ours / t.floor if t.floor >= 1 else None)),
+            *map(number, (t.ours, t.floor, t.ours / t.floor if t.floor >= 5 else None)),
             *map(number, (t.torchvision, t.deformops)),
             f"{peer[0]} {number(peer[1])}" if peer else "",
             f"{t.speed_up:.1f}",
