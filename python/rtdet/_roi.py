@@ -11,6 +11,8 @@ from rtdet._libraries import Array, Library, given, library_of
 # As in rtdet/roi_align.h.
 UNALIGNED, ALIGNED, PLUS_ONE = range(3)
 AVERAGE, MAX = range(2)
+# As in rtdet/roi_pool.h.
+ROUNDED, UNROUNDED = range(2)
 
 
 def size_and_scale(
@@ -36,7 +38,7 @@ def new_pooled(
     return library.empty(input, pooled_shape(input, rois, height, width))
 
 
-def convention_of(name: str, aligned: bool, plus_one: bool) -> int:
+def convention_of(name: str, aligned: bool, plus_one: bool = False) -> int:
     if aligned and plus_one:
         raise ValueError(f"{name}: aligned and plus_one are both set, but exclude each other")
     return PLUS_ONE if plus_one else ALIGNED if aligned else UNALIGNED
@@ -135,7 +137,10 @@ def run_pool(
 def pool_options(
     output_size: int | Sequence[int], spatial_scale: float, rounded: bool
 ) -> tuple[int, int, float, int]:
-    return (*size_and_scale("roi_pool", output_size, spatial_scale), 0 if rounded else 1)
+    return (
+        *size_and_scale("roi_pool", output_size, spatial_scale),
+        ROUNDED if rounded else UNROUNDED,
+    )
 
 
 def roi_pool(

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import inputs
@@ -19,6 +18,7 @@ import torchvision
 from measure import microseconds
 
 import rtdet.torch
+from rtdet._cache_command import PROGRAM
 
 IMPORT = "import time; t = time.perf_counter(); import rtdet; print(time.perf_counter() - t)"
 # The context is live before the clock starts. Each float32 module in turn is loaded as a call would.
@@ -33,14 +33,7 @@ for module in sys.argv[1:]:
 
 
 def _float32_modules(cache: str) -> list[str]:
-    command = [
-        str(Path(rtdet.__file__).with_name("rtdet-cache")),
-        "warm",
-        "--check",
-        "--json",
-        "--cache-dir",
-        cache,
-    ]
+    command = [PROGRAM, "warm", "--check", "--json", "--cache-dir", cache]
     report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     return sorted({m["module"] for m in report["modules"] if m["module"].endswith("_f32")})
 

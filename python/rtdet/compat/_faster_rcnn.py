@@ -13,7 +13,6 @@ from rtdet import _native, _roi
 from rtdet.compat import _boxes, _regions
 from rtdet.compat._autograd import record
 from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
-from rtdet.compat._regions import ROUNDED
 
 
 def _roi_pool_backward(grad: Tensor, input: Tensor, *rest: Any) -> Tensor:
@@ -42,20 +41,22 @@ def _plane_starts(features: Tensor, rois: Tensor) -> Tensor:
 
 def _pool_forward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     features, rois, _, argmax = tensors
-    call(_native.roi_pool_forward, tensors, scale, ROUNDED, False)
+    call(_native.roi_pool_forward, tensors, scale, _roi.ROUNDED, False)
     argmax.copy_(torch.where(argmax < 0, argmax, argmax + _plane_starts(features, rois)))
 
 
 def _pool_forward_channels_last(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     features, rois, output = tensors
     tensors = (features.permute(0, 3, 1, 2), rois, output, None)
-    call(_native.roi_pool_forward, tensors, scale, ROUNDED, False)
+    call(_native.roi_pool_forward, tensors, scale, _roi.ROUNDED, False)
 
 
 def _pool_backward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     grad, rois, grad_input, argmax = tensors
     in_plane = torch.where(argmax < 0, argmax, argmax - _plane_starts(grad_input, rois))
-    call_backward(_native.roi_pool_backward, (grad, rois, in_plane, grad_input), scale, ROUNDED)
+    call_backward(
+        _native.roi_pool_backward, (grad, rois, in_plane, grad_input), scale, _roi.ROUNDED
+    )
 
 
 def _crop_forward(images: Tensor, grids: Tensor, output: Tensor) -> None:

@@ -15,7 +15,6 @@ from rtdet.compat import (
     _deform_conv,
     _deformable_detr,
     _masked_conv,
-    _regions,
 )
 from rtdet.compat._boxes import RADIANS_CCW, RADIANS_CW
 from rtdet.compat._bridge import Tensor, call, call_backward, library, unless_empty
@@ -79,7 +78,7 @@ def _align_options(
     aligned: bool,
 ) -> tuple[float, int, int, int]:
     pool = _roi.AVERAGE if pool_mode else _roi.MAX
-    return spatial_scale, sampling_ratio, _regions.convention_of(aligned), pool
+    return spatial_scale, sampling_ratio, _roi.convention_of("roi_align", aligned), pool
 
 
 def roi_align_forward(
@@ -117,7 +116,7 @@ def roi_align_backward(
 
 
 def _pool_options(pooled_height: int, pooled_width: int, spatial_scale: float) -> tuple[float, int]:
-    return spatial_scale, _regions.UNROUNDED
+    return spatial_scale, _roi.UNROUNDED
 
 
 def roi_pool_forward(

@@ -8,16 +8,9 @@ from rtdet import _native, _roi
 from rtdet.compat._autograd import record
 from rtdet.compat._bridge import Tensor, call, call_backward, library
 
-# As in rtdet/roi_pool.h.
-ROUNDED, UNROUNDED = range(2)
-
 
 def new_pooled(input: Tensor, rois: Tensor, height: int, width: int) -> Tensor:
     return _roi.new_pooled(library(), input, rois, height, width)
-
-
-def convention_of(aligned: bool) -> int:
-    return _roi.ALIGNED if aligned else _roi.UNALIGNED
 
 
 def roi_align_forward(
@@ -30,7 +23,7 @@ def roi_align_forward(
     aligned: bool = False,
 ) -> Tensor:
     output = new_pooled(input, rois, height, width)
-    options = (scale, ratio, convention_of(aligned), _roi.AVERAGE, False)
+    options = (scale, ratio, _roi.convention_of("roi_align", aligned), _roi.AVERAGE, False)
     call(_native.roi_align_forward, (input, rois, output, None), *options)
     return output
 
@@ -49,7 +42,7 @@ def roi_align_backward(
     aligned: bool = False,
 ) -> Tensor:
     grad_input = grad.new_empty((batch, channels, height, width))
-    options = (scale, ratio, convention_of(aligned), _roi.AVERAGE)
+    options = (scale, ratio, _roi.convention_of("roi_align", aligned), _roi.AVERAGE)
     call_backward(_native.roi_align_backward, (grad, rois, None, grad_input), *options)
     return grad_input
 
@@ -59,7 +52,7 @@ def roi_pool_forward(
 ) -> tuple[Tensor, Tensor]:
     output = new_pooled(input, rois, height, width)
     argmax = library().empty(output, output.shape, "int32")
-    call(_native.roi_pool_forward, (input, rois, output, argmax), scale, ROUNDED, False)
+    call(_native.roi_pool_forward, (input, rois, output, argmax), scale, _roi.ROUNDED, False)
     return output, argmax
 
 
@@ -73,7 +66,7 @@ def roi_pool_backward(
     *input_shape: int,
 ) -> Tensor:
     grad_input = grad.new_empty(input_shape)
-    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, ROUNDED)
+    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, _roi.ROUNDED)
     return grad_input
 
 

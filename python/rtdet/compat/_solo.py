@@ -8,7 +8,6 @@ import rtdet
 from rtdet import _native, _roi
 from rtdet.compat import _boxes, _bridge, _deform_conv, _focal_loss, _masked_conv
 from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
-from rtdet.compat._regions import UNROUNDED
 
 
 def _nms(dets: Tensor, threshold: float) -> Tensor:
@@ -57,13 +56,15 @@ def _roi_align_backward(
 def _roi_pool_forward(
     features: Tensor, rois: Tensor, height: int, width: int, scale: float, *results: Tensor
 ) -> None:
-    call(_native.roi_pool_forward, (features, rois, *results), scale, UNROUNDED, False)
+    call(_native.roi_pool_forward, (features, rois, *results), scale, _roi.UNROUNDED, False)
 
 
 def _roi_pool_backward(
     grad: Tensor, rois: Tensor, argmax: Tensor, scale: float, grad_input: Tensor
 ) -> None:
-    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, UNROUNDED)
+    call_backward(
+        _native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, _roi.UNROUNDED
+    )
 
 
 def _pooling_options(
