@@ -105,8 +105,8 @@ class Torch(Library):
         self._has_negated_views = hasattr(module.Tensor, "is_neg")
         self._to_dlpack = module._C._to_dlpack
         self.is_deterministic: Callable[[], bool] = getattr(
-            module, "are_deterministic_algorithms_enabled", lambda: False
-        )
+            module._C, "_get_deterministic_algorithms", None
+        ) or getattr(module, "are_deterministic_algorithms_enabled", lambda: False)
         # The public way builds a Stream object, at several times the cost.
         self._stream_of = getattr(module._C, "_cuda_getCurrentRawStream", None) or (
             lambda index: module.cuda.current_stream(index).cuda_stream
@@ -114,7 +114,8 @@ class Torch(Library):
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
         if dtype is None:
-            return like.new_empty(shape)
+            # Sizes parse faster one by one than as a tuple.
+            return like.new_empty(*shape) if shape else like.new_empty(())
         return like.new_empty(shape, dtype=getattr(self.module, dtype))
 
     def empty_like(self, like: Array) -> Array:
@@ -128,6 +129,24 @@ class Torch(Library):
 
     def stream(self, like: Array) -> int:
         return int(self._stream_of(like.get_device())) if like.is_cuda else 0
+
+    def call(
+        self,
+        function: Callable[..., None],
+        arrays: Sequence[Array | None],
+        options: tuple[Any, ...],
+    ) -> None:
+        # A small call is bound by the host, so tensors go as they are where they can.
+        for array in arrays:
+            if not self._has_exchange_api or (array is not None and array.is_neg()):
+                return super().call(function, arrays, options)
+        first: Array = arrays[0]
+        return function(
+            list(arrays),
+            options,
+            self._stream_of(first.get_device()) if first.is_cuda else 0,
+            lambda size: first.new_empty(size, dtype=self.module.uint8),
+        )
 
     def allows_tf32(self, input: Array) -> bool:
         if input.dtype != self.module.float32 or not input.is_cuda:

@@ -16,6 +16,7 @@ _registry = torch.library.Library("rtdet", "DEF")
 is_deterministic = TORCH.is_deterministic
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
+_plain_nodes: set[type] = set()
 # These are private. Should a torch lack one of the first three, every call takes the dispatcher.
 _has_dispatch_mode = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
 _has_function_mode = getattr(torch._C, "_is_torch_function_mode_enabled", lambda: True)
@@ -34,12 +35,23 @@ def is_autocasting(tensor: Tensor) -> bool:
     return tensor.device.type in ("cuda", "cpu") and torch.is_autocast_enabled(tensor.device.type)
 
 
+def _is_intercepted() -> object:
+    return _has_dispatch_mode() or _has_function_mode() or _has_transform() or _is_jit_tracing()
+
+
 def is_plain_call(tensors: Sequence[Any]) -> bool:
     for tensor in tensors:
         if type(tensor) not in _PLAIN_TYPES:
             return False
-    return (tensors[0].is_cuda or tensors[0].is_cpu) and not (
-        _has_dispatch_mode() or _has_function_mode() or _has_transform() or _is_jit_tracing()
+    return (tensors[0].is_cuda or tensors[0].is_cpu) and not _is_intercepted()
+
+
+def is_plain_backward(ctx: Any, grad: Tensor) -> bool:
+    """Whether the forward call was plain, and nothing records or intercepts its gradient."""
+    return (
+        type(ctx) in _plain_nodes
+        and type(grad) is Tensor
+        and not (torch.is_grad_enabled() or _is_intercepted())
     )
 
 
@@ -70,7 +82,7 @@ class Operator:
 
     def set_gradient(
         self,
-        gradient: Callable[..., tuple[Any, ...]],
+        gradient: Callable[..., Sequence[Any]],
         remember: Callable[..., None],
         trainable: int = 1,
     ) -> None:
@@ -96,6 +108,9 @@ class Operator:
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         function: Any = type(f"rtdet_{self.name}", (torch.autograd.Function,), methods)
+        # The node's own `apply` would look `backward` up on every call.
+        function._backward_cls.apply = backward
+        _plain_nodes.add(function._backward_cls)
         # Function.apply itself only adds the handling of torch.func, which never comes this way.
         self.record = super(torch.autograd.Function, function).apply  # type: ignore[misc]
         self.trainable = trainable
@@ -137,11 +152,11 @@ class Operator:
             ctx.save_for_backward(*inputs[:tensors])
             ctx.options = inputs[tensors:]
 
-        def gradient(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        def gradient(ctx: Any, grad: Tensor) -> Sequence[Tensor | None]:
             wanted, saved = ctx.needs_input_grad[:trainable], ctx.saved_tensors
-            if torch.is_grad_enabled() or not is_plain_call((grad, *saved)):
+            if not is_plain_backward(ctx, grad):
                 return _wanted_only(backward(grad, *saved, *ctx.options, list(wanted)), wanted)
-            gradients = tuple(torch.empty_like(t) if w else None for t, w in zip(saved, wanted))
+            gradients = [torch.empty_like(t) if w else None for t, w in zip(saved, wanted)]
             fill(grad, gradients, *saved, *ctx.options)
             return gradients
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rtdet._libraries import Library
-from rtdet._torch.operator import TORCH, Operator, is_plain_call, require_tensors
+from rtdet._torch.operator import TORCH, Operator, is_plain_backward, require_tensors
 
 POOLING = "Tensor input, Tensor rois, SymInt height, SymInt width"
 _GRADIENT = "Tensor grad, Tensor rois, Tensor? argmax, SymInt[] input_shape, bool channels_last"
@@ -37,7 +37,7 @@ def as_rois(name: str, input: Tensor, boxes: Tensor | Sequence[Tensor], columns:
 
 def new_grad_input(grad: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
     if not channels_last:
-        return grad.new_empty(shape)
+        return grad.new_empty(*shape)
     return torch.empty(
         shape, dtype=grad.dtype, device=grad.device, memory_format=torch.channels_last
     )
@@ -51,7 +51,7 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         # Else autograd would fill a tensor of zeros for the gradient of argmax.
         ctx.set_materialize_grads(False)
     ctx.save_for_backward(rois, argmax)
-    ctx.options = (input.shape, input.stride()[1] == 1, *inputs[4:])
+    ctx.options = (tuple(input.shape), input.stride()[1] == 1, *inputs[4:])
 
 
 def add_pooling_backward(fill: Callable[..., None], *forms: Operator) -> None:
@@ -87,7 +87,7 @@ def add_pooling_backward(fill: Callable[..., None], *forms: Operator) -> None:
         if grad is None:
             return (None,)
         # A small call is bound by the host, so it takes the shortest way.
-        if not torch.is_grad_enabled() and is_plain_call((grad,)):
+        if is_plain_backward(ctx, grad):
             return (kernel(TORCH, grad, *ctx.saved_tensors, *ctx.options),)
         return (backward(grad, *ctx.saved_tensors, *ctx.options),)
 
