@@ -23,9 +23,9 @@ size_t rt_type_size(int type)
     return element_types[type].bits / 8u;
 }
 
-void rt_expect(rt_check *check, bool holds, const char *format, ...)
+void rt_refuse(rt_check *check, const char *format, ...)
 {
-    if (holds || check->status)
+    if (check->status)
         return;
     char message[512];
     va_list arguments;
@@ -104,7 +104,7 @@ static void fail_shape(rt_check *check, const rtdet_tensor *tensor, const rt_rul
     if (dim >= 0)
         rt_appendf(&text, " with %s%" PRId64 " in dimension %d",
                    rule->shape[dim] < 0 ? "0 to " : "", imaxabs(rule->shape[dim]), dim);
-    rt_expect(check, false, "%s has shape [%s", rule->name, rt_text(&text));
+    rt_refuse(check, "%s has shape [%s", rule->name, rt_text(&text));
     rt_buffer_free(&text);
 }
 
@@ -157,7 +157,7 @@ static void expect_device(rt_check *check, rtdet_device device, const char *name
     else if (device.type == RTDET_DEVICE_CUDA || device.type == RTDET_DEVICE_CUDA_MANAGED)
         device.type = RTDET_DEVICE_CUDA;
     else
-        rt_expect(check, false,
+        rt_refuse(check,
                   "%s is on a device of DLPack type %d, but must be on the host or "
                   "an NVIDIA GPU",
                   name, device.type);
@@ -169,8 +169,8 @@ static void expect_device(rt_check *check, rtdet_device device, const char *name
         char here[32], there[32];
         describe_device(here, sizeof here, device);
         describe_device(there, sizeof there, check->device);
-        rt_expect(check, false, "%s is on %s, but must be with %s, on %s", name, here,
-                  check->first_name, there);
+        rt_refuse(check, "%s is on %s, but must be with %s, on %s", name, here, check->first_name,
+                  there);
     }
 }
 

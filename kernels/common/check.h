@@ -65,7 +65,10 @@ static inline rt_tensor rt_tensor_of(const rt_operand *operand)
 /* `choices` names the constants from 0 to count - 1. */
 void rt_expect_choice(rt_check *check, const char *name, int value, int count, const char *choices);
 
-void rt_expect(rt_check *check, bool holds, const char *format, ...) RT_PRINTF(3, 4);
+/* Takes a printf format and its values. A macro, so that a rule that holds costs no call. */
+#define rt_expect(check, holds, ...) ((holds) ? (void)0 : rt_refuse(check, __VA_ARGS__))
+
+void rt_refuse(rt_check *check, const char *format, ...) RT_PRINTF(2, 3);
 
 /* For one of RTDET_RADIANS_* and RTDET_DEGREES_*: a quarter turn counter-clockwise. */
 double rt_expect_angle(rt_check *check, int convention);
