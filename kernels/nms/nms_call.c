@@ -66,8 +66,8 @@ size_t nms_lay_out_workspace(const nms_kind *kind, nms_params *p)
     p->layout.run_keys = rt_reserve(&size, run_slots * 8);
     p->layout.run_indices = rt_reserve(&size, run_slots * 4);
     p->layout.order = rt_reserve(&size, slots * 4);
-    p->layout.boxes = rt_reserve(&size, slots * kind->stored_size[p->boxes.type == RT_F64]);
-    p->layout.labels = rt_reserve(&size, slots * 8);
+    p->layout.ranked =
+        rt_reserve(&size, slots * (kind->stored_size[p->boxes.type == RT_F64] + NMS_EXTRA_BYTES));
     p->layout.verdicts = rt_reserve(&size, groups * 8);
     p->layout.is_full = rt_reserve(&size, (rt_i64)p->images * 4);
     p->layout.tickets = rt_reserve(&size, 4);

@@ -1,6 +1,6 @@
 // A quick test that rules out most pairs of boxes. Each has a core: an upright box such that two
 // boxes overlap by more than the threshold only if their cores touch. Each kind of box defines
-// core_reach(threshold), and core_of(box, offset, threshold, reach).
+// core_of(box, rule).
 #ifndef NMS_CORE_CUH
 #define NMS_CORE_CUH
 

@@ -9,11 +9,14 @@
 #define NMS_RANK_THREADS 256
 #define NMS_SUPPRESS_THREADS 512
 
+/* Beside a box are stored its core and its label. */
+#define NMS_EXTRA_BYTES 24
+
 /* Byte offsets into the workspace. Each array has a row for every image. */
 typedef struct nms_layout {
     rt_i64 run_keys, run_indices; /* rt_u64 and int: the boxes of each run, in their order */
     rt_i64 order;                 /* int: the box of each rank, or -1 if it scores too low */
-    rt_i64 boxes, labels;         /* nms_shape and rt_i64, by rank */
+    rt_i64 ranked;                /* ranked_group for each group */
     rt_i64 verdicts;              /* rt_u64 for each group */
     rt_i64 is_full;               /* int for each image: `keep` has no more room */
     rt_i64 tickets;               /* one counter */

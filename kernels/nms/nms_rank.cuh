@@ -25,8 +25,11 @@ RT_FN void place(const nms_params &p, int image, int rank, int index, rt_u64 key
 {
     const image_workspace space = workspace_of(p, image);
     space.order[rank] = key == NMS_DROPPED ? -1 : index;
-    space.boxes[rank] = {nms_load_shape(&p, image, index)};
-    space.labels[rank] = nms_load_label(&p, image, index);
+    const nms_shape box = nms_load_shape(&p, image, index);
+    ranked_group &group = space.ranked[rank / RT_WARP];
+    group.boxes[rank % RT_WARP] = {box};
+    group.cores[rank % RT_WARP] = core_of(box, nms_rule_of(&p));
+    group.labels[rank % RT_WARP] = nms_load_label(&p, image, index);
 }
 
 // Gives `suppress` a clean start, and pads the result.

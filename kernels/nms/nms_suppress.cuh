@@ -48,10 +48,10 @@ struct ranked_box {
     rt_i64 label;
 };
 
-RT_FN ranked_box load_ranked(const nms_params &p, const image_workspace &space, int rank)
+RT_FN ranked_box load_ranked(const nms_params &p, const ranked_group &group)
 {
-    const stored_box stored = space.boxes[rank];
-    return {stored.box, p.labels.data ? space.labels[rank] : 0};
+    const stored_box stored = group.boxes[rt_lane()];
+    return {stored.box, p.labels.data ? group.labels[rt_lane()] : 0};
 }
 
 // One thread's view of its lane's box.
@@ -96,92 +96,90 @@ RT_FN void add_threat(const image_workspace &space, contender &me, int rank)
         me.threats[me.threat_count++ * NMS_SUPPRESS_THREADS] = rank;
 }
 
-struct overlap_test {
-    nms_rule rule;
-    rt_real reach;
-};
-
-RT_FN box_core core_under(const overlap_test &test, nms_shape box)
-{
-    return core_of(box, test.rule.offset, test.rule.threshold, test.reach);
-}
-
-// A warp's copy of the group that it is comparing with. The live boxes come first.
+// A warp's copy of the group that it is comparing with.
 struct rival_group {
-    box_core cores[RT_WARP];
-    stored_box boxes[RT_WARP];
+    box_core cores[RT_WARP];      // the live ones first
+    unsigned char lanes[RT_WARP]; // of those
+    stored_box boxes[RT_WARP];    // by lane
     rt_i64 labels[RT_WARP];
-    unsigned char lanes[RT_WARP];
 };
 
-// Returns the number of live boxes.
-RT_FN int stage(rival_group &rivals, const overlap_test &test, ranked_box rival, bool is_live)
+// The live rivals whose cores touch this thread's, as a bit for each one's place in `cores`.
+RT_FN rt_u32 find_near(rival_group &rivals, box_core core, bool is_live, const contender &me)
 {
     const rt_u32 live = rt_ballot(is_live);
-    const int slot =
+    const int own_slot =
         is_live ? __popc(live & rt_lanes_below()) : RT_WARP - 1 - __popc(~live & rt_lanes_below());
     __syncwarp();
-    rivals.cores[slot] = is_live ? core_under(test, rival.box) : core_that_touches_none();
-    rivals.boxes[slot] = {rival.box};
-    rivals.labels[slot] = rival.label;
-    rivals.lanes[slot] = (unsigned char)rt_lane();
+    rivals.cores[own_slot] = core;
+    rivals.lanes[own_slot] = (unsigned char)rt_lane();
     __syncwarp();
-    return __popc(live);
-}
 
-// The staged boxes that overlap this thread's, as a bit for each one's lane.
-RT_FN rt_u32 find_overlaps(const rival_group &rivals, int live, const overlap_test &test,
-                           const contender &me)
-{
     constexpr int AT_ONCE = 4;
+    const int count = __popc(live);
     rt_u32 near = 0;
     RT_UNROLL
     for (int first = 0; first < RT_WARP; first += AT_ONCE) {
-        if (first >= live)
+        if (first >= count)
             break;
         RT_UNROLL
         for (int slot = first; slot < first + AT_ONCE; slot++)
             if (cores_touch(me.core, rivals.cores[slot]))
                 near |= 1u << slot;
     }
-    rt_u32 overlaps = 0;
-    for (near = me.is_dead ? 0 : near; near; near &= near - 1) {
-        const int slot = rt_lowest_bit(near);
-        if (rivals.labels[slot] == me.own.label &&
-            nms_overlaps(rivals.boxes[slot].box, me.own.box, test.rule))
-            overlaps |= 1u << rivals.lanes[slot];
+    return me.is_dead ? 0 : near & (rt_u32)((1ull << count) - 1);
+}
+
+// Each lane brings a rival. Returns a bit for each live one that overlaps this thread's box.
+RT_FN rt_u32 find_overlaps(const nms_params &p, rival_group &rivals, ranked_box rival,
+                           box_core core, bool is_live, const contender &me)
+{
+    rt_u32 near = find_near(rivals, core, is_live, me), overlaps = 0;
+    if (!rt_ballot(near != 0))
+        return 0;
+    rivals.boxes[rt_lane()] = {rival.box};
+    rivals.labels[rt_lane()] = rival.label;
+    __syncwarp();
+    const nms_rule rule = nms_rule_of(&p);
+    for (; near; near &= near - 1) {
+        const int lane = rivals.lanes[rt_lowest_bit(near)];
+        if (rivals.labels[lane] == me.own.label &&
+            nms_overlaps(rivals.boxes[lane].box, me.own.box, rule))
+            overlaps |= 1u << lane;
     }
     return overlaps;
 }
 
 // What a warp reads for one step of its scan, a step ahead of using it.
 struct scan_step {
-    ranked_box rival;
+    box_core core;
     verdicts theirs, ours;
 };
 
-RT_FN scan_step fetch_step(const nms_params &p, const image_workspace &space, int other, int group)
+RT_FN scan_step fetch_step(const image_workspace &space, int other, int group)
 {
-    if (other >= group)
-        return {};
-    return {load_ranked(p, space, other * RT_WARP + rt_lane()), read_verdicts(space, other),
+    return {space.ranked[other].cores[rt_lane()], read_verdicts(space, other),
             read_verdicts(space, group)};
 }
 
 RT_FN void scan_earlier_groups(const nms_params &p, const image_workspace &space, int group,
-                               const overlap_test &test, rival_group &rivals, contender &me)
+                               rival_group &rivals, contender &me)
 {
-    scan_step next = fetch_step(p, space, rt_warp(), group);
+    if (rt_warp() >= group)
+        return;
+    scan_step next = fetch_step(space, rt_warp(), group);
     for (int other = rt_warp(); other < group; other += WARPS) {
         const scan_step step = next;
-        next = fetch_step(p, space, other + WARPS, group);
+        next = fetch_step(space, other + WARPS < group ? other + WARPS : other, group);
         me.is_dead |= has_lane(step.ours.dead, rt_lane());
         const rt_u32 dead_before = rt_ballot(me.is_dead);
         if (dead_before == RT_ALL_LANES)
             return;
 
-        const int live = stage(rivals, test, step.rival, !has_lane(step.theirs.dead, rt_lane()));
-        rt_u32 overlaps = find_overlaps(rivals, live, test, me);
+        // The boxes arrive while the cores are compared.
+        const bool is_live = !has_lane(step.theirs.dead, rt_lane());
+        const ranked_box rival = is_live ? load_ranked(p, space.ranked[other]) : ranked_box{};
+        rt_u32 overlaps = find_overlaps(p, rivals, rival, step.core, is_live, me);
         me.is_dead |= (overlaps & step.theirs.kept) != 0;
         for (; overlaps && !me.is_dead; overlaps &= overlaps - 1)
             add_threat(space, me, other * RT_WARP + rt_lowest_bit(overlaps));
@@ -286,21 +284,15 @@ RT_KERNEL(suppress, NMS_SUPPRESS_THREADS, 2, const nms_params p)
     const bool takes_part = rank < p.boxes_per_image && !is_too_late;
     const int index = takes_part ? space.order[rank] : -1;
 
-    const nms_rule rule = nms_rule_of(&p);
-    const overlap_test test = {rule, core_reach(rule.threshold)};
-    contender me = {takes_part ? load_ranked(p, space, rank) : ranked_box{},
-                    {},
-                    index < 0,
-                    &threats[0][threadIdx.x],
-                    0};
-    me.core = core_under(test, me.own.box);
+    contender me = {takes_part ? load_ranked(p, space.ranked[group]) : ranked_box{},
+                    takes_part ? space.ranked[group].cores[rt_lane()] : box_core{}, index < 0,
+                    &threats[0][threadIdx.x], 0};
 
     // The last warp has the fewest earlier groups to scan.
-    if (rt_warp() == WARPS - 1) {
-        const int live = stage(rivals[rt_warp()], test, me.own, !me.is_dead);
-        within[rt_lane()] = find_overlaps(rivals[rt_warp()], live, test, me) & rt_lanes_below();
-    }
-    scan_earlier_groups(p, space, group, test, rivals[rt_warp()], me);
+    if (rt_warp() == WARPS - 1)
+        within[rt_lane()] = find_overlaps(p, rivals[rt_warp()], me.own, me.core, !me.is_dead, me) &
+                            rt_lanes_below();
+    scan_earlier_groups(p, space, group, rivals[rt_warp()], me);
     const verdicts known = decide(space, group, within, me);
 
     if (!known.kept && group < p.groups - 1)

@@ -9,17 +9,13 @@
 #include "kernels/nms/nms_core.cuh"
 #include "kernels/nms/nms_upright.h"
 
-// Half of the core's share of a box. The threshold is eased by far more than an IoU's rounding.
-RT_FN rt_real core_reach(rt_real threshold)
+RT_FN box_core core_of(rt_box box, nms_rule rule)
 {
-    const rt_real eased = rt_lesser(threshold, 1) * (rt_real)0.999;
-    return (1 - eased) / (2 + 2 * eased);
-}
-
-RT_FN box_core core_of(rt_box box, rt_real offset, rt_real threshold, rt_real reach)
-{
-    if (threshold < 0)
+    if (rule.threshold < 0)
         return core_that_touches_all();
+    // Half of the core's share of a box. The threshold is eased by far more than an IoU's rounding.
+    const rt_real eased = rt_lesser(rule.threshold, 1) * (rt_real)0.999;
+    const rt_real reach = (1 - eased) / (2 + 2 * eased), offset = rule.offset;
     const rt_real width = box.x2 - box.x1 + offset, height = box.y2 - box.y1 + offset;
     if (!(width > 0 && height > 0))
         return core_that_touches_none();

@@ -2,7 +2,7 @@
 #ifndef NMS_WORKSPACE_CUH
 #define NMS_WORKSPACE_CUH
 
-#include "kernels/common/device.cuh"
+#include "kernels/nms/nms_core.cuh"
 #include "kernels/nms/nms_math.h"
 
 // Aligned, so that it moves in one instruction.
@@ -10,12 +10,21 @@ struct alignas(16) stored_box {
     nms_shape box;
 };
 
+// The boxes of 32 adjacent ranks. They lie together, so that one address reaches them all.
+struct ranked_group {
+    box_core cores[RT_WARP];
+    stored_box boxes[RT_WARP];
+    rt_i64 labels[RT_WARP];
+};
+
+static_assert(sizeof(ranked_group) == RT_WARP * (sizeof(stored_box) + NMS_EXTRA_BYTES),
+              "as reserved");
+
 struct image_workspace {
     rt_u64 *run_keys;
     int *run_indices;
     int *order;
-    stored_box *boxes;
-    rt_i64 *labels;
+    ranked_group *ranked;
     rt_u64 *verdicts;
     int *is_full;
 };
@@ -26,8 +35,7 @@ RT_FN image_workspace workspace_of(const nms_params &p, int image)
     return {(rt_u64 *)(p.workspace + p.layout.run_keys) + first_slot,
             (int *)(p.workspace + p.layout.run_indices) + first_slot,
             (int *)(p.workspace + p.layout.order) + first_slot,
-            (stored_box *)(p.workspace + p.layout.boxes) + first_slot,
-            (rt_i64 *)(p.workspace + p.layout.labels) + first_slot,
+            (ranked_group *)(p.workspace + p.layout.ranked) + first_group,
             (rt_u64 *)(p.workspace + p.layout.verdicts) + first_group,
             (int *)(p.workspace + p.layout.is_full) + image};
 }

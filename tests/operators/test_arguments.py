@@ -145,4 +145,4 @@ def test_nms_workspace_is_linear_and_needs_no_data(boxes):
     tensor = c_api.Tensor(None, 0, 0, 2, 2, 64, 1, sizes(boxes, 4))
     size = c.c_size_t()
     call("rtdet_nms_workspace", tensor, nms_options(), size)
-    assert 0 < size.value <= 64 * boxes + 4096
+    assert 0 < size.value <= 80 * boxes + 4096
