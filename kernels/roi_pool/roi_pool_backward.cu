@@ -91,12 +91,19 @@ template <typename Sum> RT_FN void sum_band(const roi_pool_params &p, band here,
         sums[place] = {};
     for_terms(p, here,
               [&](int place, rt_real term) { add_to_sum<IN_SHARED>(&sums[place], term, format); });
+    const rt_view &map = p.map.view;
+    rt_scalar *plane = (rt_scalar *)map.data + rt_offset(&map, here.image, here.channel, 0, 0);
+    if (map.stride[3] == 1 && map.stride[2] == p.width.value) {
+        RT_UNROLL_BY(4)
+        for (int place = threadIdx.x; place < here.pixels.count; place += ROI_POOL_THREADS)
+            (plane + here.pixels.first)[place] = rt_narrow(value_of_sum(sums[place], format));
+        return;
+    }
+    RT_NO_UNROLL
     for (int place = threadIdx.x; place < here.pixels.count; place += ROI_POOL_THREADS) {
-        rt_i64 y = here.pixels.first + place;
-        const int x = rt_take_digit(&y, p.width);
-        ((rt_scalar *)
-             p.map.view.data)[rt_offset(&p.map.view, here.image, here.channel, (int)y, x)] =
-            rt_narrow(value_of_sum(sums[place], format));
+        int y = here.pixels.first + place;
+        const int x = rt_take_small_digit(&y, p.width);
+        plane[rt_offset(&map, 0, 0, y, x)] = rt_narrow(value_of_sum(sums[place], format));
     }
 }
 
