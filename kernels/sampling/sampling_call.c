@@ -89,6 +89,18 @@ static void scatter(rt_gpu_call *gpu, const gpu_plan *plan, sampling_params *p)
     }
 }
 
+/* A thread places its sample once, so it takes many channels while that leaves enough threads. */
+static void pool_by_bins(rt_gpu_call *gpu, const sampling_params *p)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 6 };
+    const rt_i64 blocks = rt_ceil_div(p->pooled.places, SAMPLING_THREADS);
+    const rt_i64 rounds = rt_ceil_div(p->pooled.segment, SAMPLING_BIN_CHANNELS);
+    const rt_i64 rounds_per_block =
+        blocks * rounds / (BLOCKS_PER_MULTIPROCESSOR * rt_gpu_multiprocessors(gpu)) + 1;
+    rt_gpu_launch(gpu, "pool_by_bins", blocks, rt_ceil_div(rounds, rounds_per_block),
+                  SAMPLING_THREADS, p);
+}
+
 static void read_input(rt_gpu_call *gpu, gpu_plan *plan, rt_direction way, sampling_params *p)
 {
     if (plan->packs_input) {
@@ -97,8 +109,7 @@ static void read_input(rt_gpu_call *gpu, gpu_plan *plan, rt_direction way, sampl
         p->input.view = rt_packed_view(&plan->input);
     }
     if (plan->goes_by_bins)
-        rt_gpu_launch(gpu, "pool_by_bins", rt_ceil_div(p->pooled.places, SAMPLING_THREADS),
-                      rt_ceil_div(p->pooled.segment, SAMPLING_BIN_CHANNELS), SAMPLING_THREADS, p);
+        pool_by_bins(gpu, p);
     else if (way == RT_FORWARD)
         rt_launch_tiles(gpu, "pool", &p->pooled, p);
     else
@@ -113,8 +124,9 @@ static rtdet_status run_on_gpu(const rt_check *check, const sampling_operator *w
     const int type = call->input.view.type;
     rtdet_status status = RTDET_OK;
     if (call->way == RT_FORWARD || call->params.grad_shifts.data) {
-        rt_gpu_call gpu =
-            rt_gpu_begin(check, plan->workspace_size, which->modules[RT_FORWARD][type]);
+        const char *const *modules =
+            call->way == RT_FORWARD ? which->modules[RT_FORWARD] : which->shift_modules;
+        rt_gpu_call gpu = rt_gpu_begin(check, plan->workspace_size, modules[type]);
         if (!gpu.status)
             read_input(&gpu, plan, call->way, &call->params);
         status = rt_gpu_end(&gpu);

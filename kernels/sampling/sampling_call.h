@@ -7,8 +7,9 @@
 #include "kernels/sampling/sampling_params.h"
 
 typedef struct sampling_operator {
-    const char *name[2];       /* for messages, by direction */
-    const char *modules[3][4]; /* forward, backward and exact backward; by element type */
+    const char *name[2];          /* for messages, by direction */
+    const char *modules[3][4];    /* forward, backward and exact backward; by element type */
+    const char *shift_modules[4]; /* these exist only if the operator has shifts */
     sampling_cpu *on_host[4];
 } sampling_operator;
 
@@ -19,6 +20,7 @@ typedef struct sampling_operator {
                                            {RT_MODULE_NAMES(#name "_forward"),         \
                                             RT_MODULE_NAMES(#name "_backward"),        \
                                             RT_MODULE_NAMES(#name "_backward_exact")}, \
+                                           RT_MODULE_NAMES(#name "_backward_shifts"),  \
                                            RT_HOST_FUNCTIONS(name##_cpu)}
 
 typedef struct sampling_call {

@@ -1,5 +1,4 @@
-// The frame's kernels that read the input: the forward pass, in which a block pools a tile of bins
-// and channels, and the gradient of the shifts.
+// The frame's forward pass, in which a block pools a tile of bins and channels.
 #ifndef SAMPLING_FORWARD_CUH
 #define SAMPLING_FORWARD_CUH
 
@@ -71,35 +70,22 @@ RT_KERNEL(pool_by_bins, SAMPLING_THREADS, 3, const sampling_params p)
     bin.at[RT_X] = rt_take_digit(&bin.roi, p.pooled.columns);
     bin.at[RT_Y] = rt_take_digit(&bin.roi, p.pooled.rows);
     const bin_plan plan = plan_bin(&p, bin);
-    const int first = blockIdx.y * SAMPLING_BIN_CHANNELS, last = p.pooled.segment - 1;
+    const placed_sample sample =
+        plan.samples.image >= 0 ? place_sample(&p, &p.input.view, &plan, 0, 0) : placed_sample{};
+    const int last = p.pooled.segment - 1;
     const rt_i64 stride = p.channel_step * p.input.view.stride[1];
-    rt_real sums[SAMPLING_BIN_CHANNELS] = {};
-    if (plan.samples.image >= 0)
+    RT_NO_UNROLL
+    for (int first = blockIdx.y * SAMPLING_BIN_CHANNELS; first <= last;
+         first += gridDim.y * SAMPLING_BIN_CHANNELS) {
+        rt_real sums[SAMPLING_BIN_CHANNELS] = {};
         add_sample(
-            p.input.view, place_sample(&p, &p.input.view, &plan, 0, 0),
-            [&](int c) { return rt_min(first + c, last) * stride; }, sums);
-    rt_scalar *target = pooled_element(&p, bin, first);
-    RT_UNROLL
-    for (int c = 0; c < SAMPLING_BIN_CHANNELS; c++)
-        if (first + c <= last)
-            target[c * p.pooled.tensor.view.stride[1]] = rt_narrow(sums[c]);
-}
-#endif
-
-#ifdef SAMPLING_HAS_SHIFTS
-// A warp to a cell of the shifts.
-RT_KERNEL(differentiate, SAMPLING_THREADS, 2, const sampling_params p)
-{
-    const rt_i64 index = rt_thread_index() / RT_WARP;
-    if (index >= shift_cell_count(&p))
-        return;
-    const bin_place cell = shift_cell_at(&p, index);
-    rt_real gradient[2] = {0, 0};
-    add_cell_slopes(&p, cell, {rt_lane(), RT_WARP}, gradient);
-    gradient[RT_Y] = rt_team_sum(gradient[RT_Y], RT_WARP);
-    gradient[RT_X] = rt_team_sum(gradient[RT_X], RT_WARP);
-    if (rt_lane() == 0)
-        store_cell_slopes(&p, cell, gradient);
+            p.input.view, sample, [&](int c) { return rt_min(first + c, last) * stride; }, sums);
+        rt_scalar *target = pooled_element(&p, bin, first);
+        RT_UNROLL
+        for (int c = 0; c < SAMPLING_BIN_CHANNELS; c++)
+            if (first + c <= last)
+                target[c * p.pooled.tensor.view.stride[1]] = rt_narrow(sums[c]);
+    }
 }
 #endif
 
