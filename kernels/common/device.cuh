@@ -95,10 +95,17 @@ RT_FN int rt_bit_span(rt_u32 bits)
     return bits ? RT_WARP - __clz((int)bits) - rt_lowest_bit(bits) : 0;
 }
 
-// element + stride * count, as one widening multiply-add if `count` is a constant.
+// element + stride * count, as one widening multiply-add if `count` is a constant. Left to itself,
+// a compiler makes a chain of 64-bit shifts and additions, at twice the instructions.
 template <typename T> RT_FN T *rt_step(T *element, int stride, int count)
 {
-    return (T *)((char *)element + (rt_i64)stride * (count * (int)sizeof(T)));
+#ifdef __CUDACC_RTC__
+    rt_i64 bytes;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(bytes) : "r"(stride), "r"(count * (int)sizeof(T)));
+#else
+    const rt_i64 bytes = (rt_i64)stride * (count * (int)sizeof(T));
+#endif
+    return (T *)((char *)element + bytes);
 }
 
 // Divides by multiplying. Exact for dividends below 2^17 and divisors from 1 to 2^12.
