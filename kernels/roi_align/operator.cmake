@@ -7,6 +7,7 @@ foreach(family roi_align_forward roi_align_backward)
   # sm_80 rounds to bfloat16 in one instruction.
   operator_modules(${family} TYPES bf16 HIGHER_TIERS 80:7.0)
 endforeach()
-foreach(family roi_align_max_forward roi_align_max_backward)
+foreach(family roi_align_forward_by_bins roi_align_max_forward roi_align_max_backward)
   operator_modules(${family} TYPES f16 bf16 f32 f64)
 endforeach()
+operator_modules(roi_align_backward TYPES f16 bf16 f32 f64 VARIANT small ROI_SMALL_JOB)

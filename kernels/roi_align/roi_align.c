@@ -115,13 +115,14 @@ static roi_channel_shares deal_channels(const roi_align_params *p, int64_t piece
     return shares;
 }
 
-static void pool_few_channels(rt_gpu_call *call, roi_align_params *p)
+static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
 {
     const int *size = p->pooled.size;
     p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
     p->radices[RT_X] = rt_make_radix(size[RT_X]);
     const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
-    rt_gpu_launch(call, "pool_few_channels", rt_ceil_div(bins, ROI_FEW_THREADS), p->channels,
+    rt_gpu_launch(call, p->channels == 1 ? "pool_one" : "pool_few",
+                  rt_ceil_div(bins, ROI_FEW_THREADS), rt_ceil_div(p->channels, ROI_FEW_CHANNELS),
                   ROI_FEW_THREADS, p);
 }
 
@@ -129,17 +130,20 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
 {
     static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
-                                             RT_MODULE_NAMES("roi_align_max_forward")};
+                                             RT_MODULE_NAMES("roi_align_max_forward"),
+                                             RT_MODULE_NAMES("roi_align_forward_by_bins")};
     if (p->roi_count == 0)
         return RTDET_OK;
     if (rt_on_host(check))
         return rt_host_status(on_host[p->map.view.type](p));
 
-    rt_gpu_call call = rt_gpu_begin(check, 0, modules[p->is_max][p->map.view.type]);
+    const bool goes_by_bins = !p->is_max && p->channels <= ROI_FEW_CHANNELS;
+    rt_gpu_call call =
+        rt_gpu_begin(check, 0, modules[goes_by_bins ? 2 : p->is_max][p->map.view.type]);
     if (call.status)
         return rt_gpu_end(&call);
-    if (!p->is_max && p->channels <= ROI_BLEND_GROUP(p->map.view.type) / 4) {
-        pool_few_channels(&call, p);
+    if (goes_by_bins) {
+        pool_by_bins(&call, p);
     } else {
         const int64_t pieces = (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
         p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
@@ -153,8 +157,19 @@ static int64_t index_rows(const roi_align_params *p)
     return (int64_t)p->images + p->tiles[RT_Y] + p->tiles[RT_X];
 }
 
+static int channel_groups(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
+}
+
+/* In a small job, every block tests every piece for less than a launch and a workspace cost. */
 size_t roi_align_index_size(const roi_align_params *p)
 {
+    const double cheap_words = 1 << 15;
+    const double blocks = (double)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * channel_groups(p);
+    if (!p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
+        blocks * p->words_per_row <= cheap_words)
+        return 0;
     return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
 }
 
@@ -162,20 +177,25 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
 {
     static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_backward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
-                                             RT_MODULE_NAMES("roi_align_max_backward")};
+                                             RT_MODULE_NAMES("roi_align_max_backward"),
+                                             RT_MODULE_NAMES("roi_align_backward_small")};
     const int type = p->map.view.type;
     if (!p->map.view.data)
         return RTDET_OK;
     if (rt_on_host(check))
         return rt_host_status(on_host[type](p));
 
-    rt_gpu_call call = rt_gpu_begin(check, roi_align_index_size(p), modules[p->is_max][type]);
-    p->touches = (rt_u32 *)call.workspace;
+    const size_t index_size = roi_align_index_size(p);
+    rt_gpu_call call = rt_gpu_begin(check, index_size,
+                                    modules[index_size == 0 && !p->is_max ? 2 : p->is_max][type]);
     const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
     p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
-    rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP), RT_WARP,
-                  p);
-    const int groups = (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(type));
+    if (index_size > 0) {
+        p->touches = (rt_u32 *)call.workspace;
+        rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP),
+                      RT_WARP, p);
+    }
+    const int groups = channel_groups(p);
     p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
     p->radices[RT_Y] = rt_make_radix(p->tiles[RT_Y]);
     p->radices[RT_X] = rt_make_radix(p->tiles[RT_X]);

@@ -5,7 +5,7 @@
 #include "kernels/roi_align/roi_tiles.cuh"
 
 // With the visits, this fills the 48 KB that every GPU allows a block.
-constexpr int MAX_CELLS = 417;
+constexpr int MAX_CELLS = 415;
 static_assert(MAX_CELLS >= ROI_TILE * ROI_PIECE, "any one visit fits");
 static_assert(MAX_CELLS * QUADS >= STAGING_SIZE, "the cells double as staging");
 
@@ -68,7 +68,7 @@ RT_FN void add_to_pixel(const visit *visits, cell_layout layout, const quad *cel
     }
 }
 
-RT_KERNEL(gather, ROI_TILE_THREADS, 4, const roi_align_params p)
+RT_KERNEL(gather, ROI_TILE_THREADS, IS_SMALL_JOB ? 3 : 4, const roi_align_params p)
 {
     __shared__ quad cells[QUADS * MAX_CELLS];
     const tile here = tile_of_block(p);

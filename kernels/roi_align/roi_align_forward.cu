@@ -192,14 +192,3 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
         }
     });
 }
-
-// For a few channels, which blending would pay a whole group for. A thread to an output.
-RT_KERNEL(pool_few_channels, ROI_FEW_THREADS, RT_TYPE == RT_F64 ? 4 : 10, const roi_align_params p)
-{
-    rt_i64 roi = rt_thread_index();
-    const int column = rt_take_digit(&roi, p.radices[RT_X]),
-              row = rt_take_digit(&roi, p.radices[RT_Y]);
-    if (roi < p.roi_count && !roi_is_elsewhere(&p, roi))
-        *roi_element(&p.pooled, roi, blockIdx.y, row, column) =
-            rt_narrow(average_of_bin(p, roi_geometry_of(&p, roi), blockIdx.y, row, column));
-}

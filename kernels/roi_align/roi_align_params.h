@@ -12,7 +12,11 @@
 /* Backward, a block owns a square of the map with this side, a pixel to a thread. */
 #define ROI_TILE 16
 #define ROI_TILE_THREADS (ROI_TILE * ROI_TILE)
+/* With up to this many words of 32 pieces, a block can do without the index. */
+#define ROI_SMALL_JOB_WORDS 32
 #define ROI_FORWARD_THREADS 256
+/* Where channels are few, a thread takes one bin of this many. */
+#define ROI_FEW_CHANNELS 4
 #define ROI_FEW_THREADS 128
 
 /* A tensor [*, channels, rows, columns]. */
@@ -47,7 +51,8 @@ typedef struct roi_align_params {
     int tiles[2];             /* of an image */
     rt_radix radices[2];      /* that split a block's index: bins forward, tiles backward */
     rt_radix adjacent_groups; /* of channels, whose blocks follow each other */
-    /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. */
+    /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. A
+     * small job has none. */
     rt_u32 *touches;
     int words_per_row;
     int rows_per_cache_line; /* of `pooled`, at least 1 */

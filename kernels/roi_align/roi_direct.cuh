@@ -47,15 +47,12 @@ RT_FN rt_taps taps_of_sample(roi_axis axis, int bin, roi_samples near, int index
 }
 
 // It takes 2 x 2 samples at a time, with no branch between their loads.
-RT_FN rt_real average_of_bin(const roi_align_params &p, roi_geometry geometry, int channel, int row,
-                             int column)
+template <int CHANNELS>
+RT_FN void add_bin_samples(const roi_align_params &p, roi_geometry geometry, int channel, int row,
+                           int column, rt_real (&sums)[CHANNELS])
 {
-    if (geometry.image < 0)
-        return 0;
-    const rt_scalar *plane = roi_element(&p.map, geometry.image, channel, 0, 0);
     const roi_samples ys = roi_samples_near(geometry.y, row, 0, geometry.y.map_size);
     const roi_samples xs = roi_samples_near(geometry.x, column, 0, geometry.x.map_size);
-    rt_real sum = 0;
     RT_NO_UNROLL
     for (int i = 0; i < ys.count; i += 2) {
         const rt_taps y[] = {taps_of_sample(geometry.y, row, ys, i),
@@ -65,18 +62,39 @@ RT_FN rt_real average_of_bin(const roi_align_params &p, roi_geometry geometry, i
             const rt_taps x[] = {taps_of_sample(geometry.x, column, xs, j),
                                  taps_of_sample(geometry.x, column, xs, j + 1)};
             RT_UNROLL
-            for (int k = 0; k < 4; k++)
-                sum += roi_interpolate(plane, p.map.view.stride, y[k / 2], x[k % 2]);
+            for (int c = 0; c < CHANNELS; c++) {
+                const rt_scalar *plane =
+                    roi_element(&p.map, geometry.image,
+                                c ? rt_min(channel + c, p.channels - 1) : channel, 0, 0);
+                RT_UNROLL
+                for (int k = 0; k < 4; k++)
+                    sums[c] += roi_interpolate(plane, p.map.view.stride, y[k / 2], x[k % 2]);
+            }
         }
     }
-    return sum * (1 / geometry.y.samples / geometry.x.samples);
+    RT_UNROLL
+    for (int c = 0; c < CHANNELS; c++)
+        sums[c] *= 1 / geometry.y.samples / geometry.x.samples;
+}
+
+// Writes one bin, in up to CHANNELS channels from `channel` on.
+template <int CHANNELS>
+RT_FN void average_bin(const roi_align_params &p, roi_geometry geometry, rt_i64 roi, int channel,
+                       int row, int column)
+{
+    rt_real sums[CHANNELS] = {};
+    if (geometry.image >= 0)
+        add_bin_samples(p, geometry, channel, row, column, sums);
+    RT_UNROLL
+    for (int c = 0; c < CHANNELS; c++)
+        if (c == 0 || channel + c < p.channels)
+            *roi_element(&p.pooled, roi, channel + c, row, column) = rt_narrow(sums[c]);
 }
 
 RT_FN void average_piece_directly(const roi_align_params &p, roi_piece piece)
 {
     for_piece_bins<1>(p, piece, [&](roi_geometry geometry, int channel, int row, int column) {
-        *roi_element(&p.pooled, piece.roi, channel, row, column) =
-            rt_narrow(average_of_bin(p, geometry, channel, row, column));
+        average_bin<1>(p, geometry, piece.roi, channel, row, column);
     });
 }
 

@@ -5,63 +5,12 @@
 #define ROI_TILES_CUH
 
 #include "kernels/roi_align/roi_blend.cuh"
+#include "kernels/roi_align/roi_index.cuh"
 
 static_assert(ROI_TILE == ROI_PIECE, "a planning lane takes first a bin, then a line of pixels");
 
 // Pieces that are planned at a time, by a warp each.
 constexpr int MAX_VISITS = sizeof(rt_real) == 4 ? ROI_TILE_THREADS / RT_WARP : 4;
-
-RT_FN rt_range tiles_of(rt_range pixels)
-{
-    const int first = pixels.first / ROI_TILE;
-    return {first, pixels.count ? (pixels.first + pixels.count - 1) / ROI_TILE - first + 1 : 0};
-}
-
-// Fills p.touches. A block is one warp, with a piece to a lane.
-RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
-{
-    const int index = blockIdx.x * RT_WARP + rt_lane();
-    rt_range image = {0, 0}, rows = {0, 0}, columns = {0, 0};
-    const roi_piece piece = piece_at(p, index);
-    if (piece.roi < p.roi_count) {
-        const roi_geometry geometry = roi_geometry_of(&p, piece.roi);
-        if (geometry.image >= 0) {
-            image = {geometry.image, 1};
-            rows = tiles_of(roi_pixels_of(geometry.y, piece.rows.first, piece.rows.count));
-            columns = tiles_of(roi_pixels_of(geometry.x, piece.columns.first, piece.columns.count));
-        }
-    }
-    const rt_i64 first_row = p.images, first_column = first_row + p.tiles[RT_Y];
-    const rt_i64 lines = first_column + p.tiles[RT_X];
-    for (rt_i64 first = (rt_i64)blockIdx.y * RT_WARP; first < lines;
-         first += (rt_i64)gridDim.y * RT_WARP) {
-        rt_u32 own_word = 0;
-        for (int i = 0; i < RT_WARP; i++) {
-            const rt_i64 line = first + i;
-            const rt_u32 word =
-                rt_ballot((rt_u64)(line - image.first) < (rt_u64)image.count ||
-                          (rt_u64)(line - first_row - rows.first) < (rt_u64)rows.count ||
-                          (rt_u64)(line - first_column - columns.first) < (rt_u64)columns.count);
-            own_word = i == rt_lane() ? word : own_word;
-        }
-        if (first + rt_lane() < lines)
-            p.touches[(first + rt_lane()) * p.words_per_row + blockIdx.x] = own_word;
-    }
-}
-
-struct tile {
-    int image, row, column; // in tiles
-    int group;              // among the adjacent ones
-};
-
-RT_FN tile tile_of_block(const roi_align_params &p)
-{
-    tile here = {(int)blockIdx.x, 0, 0, 0};
-    here.group = rt_take_small_digit(&here.image, p.adjacent_groups);
-    here.column = rt_take_small_digit(&here.image, p.radices[RT_X]);
-    here.row = rt_take_small_digit(&here.image, p.radices[RT_Y]);
-    return here;
-}
 
 // Of this thread's pixel, within the tile.
 RT_FN int own_row()
@@ -157,14 +106,9 @@ template <typename Take>
 RT_FN void for_visits(const roi_align_params &p, tile here, int channel, Take take)
 {
     __shared__ visit visits[MAX_VISITS];
-    const rt_i64 words = p.words_per_row;
-    for (int first_word = 0; first_word < words; first_word += RT_WARP) {
-        rt_u32 touching = 0;
-        if (first_word + rt_lane() < words) {
-            const rt_u32 *column = p.touches + first_word + rt_lane();
-            touching = column[here.image * words] & column[(p.images + here.row) * words] &
-                       column[(p.images + p.tiles[RT_Y] + (rt_i64)here.column) * words];
-        }
+    for (int first_word = 0; first_word < p.words_per_row; first_word += RT_WARP) {
+        const int word = first_word + rt_lane();
+        const rt_u32 touching = word < p.words_per_row ? pieces_touching(p, here, word) : 0;
         if (!rt_ballot(touching != 0))
             continue;
         const int up_to_here = rt_running_sum<RT_WARP>(__popc(touching));
@@ -219,6 +163,7 @@ RT_FN void store_tile(const roi_align_params &p, tile here, int channel, const q
 template <typename Work>
 RT_FN void for_tile_channels(const roi_align_params &p, tile here, Work work)
 {
+    prepare_index(p, here);
     const rt_i64 step = p.adjacent_groups.value * GROUP;
     for (rt_i64 first = blockIdx.y * step + here.group * GROUP; first < p.channels;
          first += gridDim.y * step)

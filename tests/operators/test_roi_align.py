@@ -24,6 +24,18 @@ def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **
     grad_input = backend.roi_align_backward(grad, rois, shape, argmax, layouts, **options)
     expected = reference.roi_align(features, rois, size, grad, **options)
     assert_close((output, grad_input), expected)
+    if backend.on_gpu and argmax is None:
+        assert_close(
+            [gradient_by_index(backend, grad, rois, shape, layouts, **options)], expected[1:]
+        )
+
+
+def gradient_by_index(backend, grad, rois, shape, layouts=("contiguous",) * 2, **options):
+    """On a GPU, only a job of over 1,024 RoIs is sure to build an index. These add nothing."""
+    grad, rois = (
+        np.concatenate([t, np.full((1025, *t.shape[1:]), -1, t.dtype)]) for t in (grad, rois)
+    )
+    return backend.roi_align_backward(grad, rois, shape, None, layouts, **options)
 
 
 def gradient_of_sum(backend, rois, size, **options):
@@ -217,6 +229,10 @@ def test_wild_values_cannot_escape_or_hang(backend, mode, ratio, channels):
         output, rois, features.shape, argmax, ratio=ratio, mode=mode
     )
     assert np.isfinite(gradient).all()
+    if argmax is None:
+        assert np.isfinite(
+            gradient_by_index(backend, output, rois, features.shape, ratio=ratio)
+        ).all()
 
 
 @pytest.mark.parametrize(
@@ -254,7 +270,7 @@ def test_results_repeat_bit_for_bit_in_any_thread_order(gpu, monkeypatch):
     for order in ("forward", "reverse", "shuffled"):
         monkeypatch.setenv("EMULATED_ORDER", order)
         output, _ = gpu.roi_align(features, rois, (7, 7))
-        results.add(
-            output.tobytes() + gpu.roi_align_backward(output, rois, features.shape).tobytes()
-        )
+        arguments = output, rois, features.shape
+        gradients = gpu.roi_align_backward(*arguments), gradient_by_index(gpu, *arguments)
+        results.add(b"".join(result.tobytes() for result in (output, *gradients)))
     assert len(results) == 1
