@@ -14,8 +14,19 @@ RT_FN rt_i64 pixel_offset(const rt_view *view, conv_pixel pixel, int channel)
     return rt_offset(view, pixel.image, channel, pixel.row, pixel.column);
 }
 
+RT_FN rt_real bias_of(const conv_params *p, int channel)
+{
+    return p->bias.data ? rt_load_real(&p->bias, channel * p->bias.stride[0]) : 0;
+}
+
+/* A point before it is placed in the packed input. Its upper left pixel may be off the map. */
+typedef struct conv_sample {
+    int reaches_map, top, left;
+    rt_point point;
+} conv_sample;
+
 /* A slot is a tap of an offset group: a channel of the mask. */
-RT_FN rt_point point_of(const conv_params *p, conv_pixel pixel, int slot)
+RT_FN conv_sample sample_of(const conv_params *p, conv_pixel pixel, int slot)
 {
     int rest = slot;
     rest = rt_take_small_digit(&rest, p->taps);
@@ -27,17 +38,28 @@ RT_FN rt_point point_of(const conv_params *p, conv_pixel pixel, int slot)
         (rt_real)y0 + rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot));
     const rt_real x =
         (rt_real)x0 + rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot + 1));
-    rt_point point = {
-        0, 0, 0, p->mask.data ? rt_load_real(&p->mask, pixel_offset(&p->mask, pixel, slot)) : 1};
+    const rt_real scale =
+        p->mask.data ? rt_load_real(&p->mask, pixel_offset(&p->mask, pixel, slot)) : 1;
+    conv_sample sample = {0, 0, 0, {0, 0, 0, scale}};
 
     const int *shape = p->input.tensor.shape;
     if (!rt_reaches_map(y, shape[2]) || !rt_reaches_map(x, shape[3]) ||
         (p->is_flat_at_edge && (y == -1 || x == -1)))
-        return point;
-    point.index = (int)rt_packed_place(&p->input, pixel.image, (int)rt_floor(y), (int)rt_floor(x));
-    point.down = y - rt_floor(y);
-    point.right = x - rt_floor(x);
-    return point;
+        return sample;
+    sample.reaches_map = 1;
+    sample.top = (int)rt_floor(y);
+    sample.left = (int)rt_floor(x);
+    sample.point.down = y - rt_floor(y);
+    sample.point.right = x - rt_floor(x);
+    return sample;
+}
+
+RT_FN rt_point point_of(const conv_params *p, conv_pixel pixel, int slot)
+{
+    conv_sample sample = sample_of(p, pixel, slot);
+    if (sample.reaches_map)
+        sample.point.index = (int)rt_packed_place(&p->input, pixel.image, sample.top, sample.left);
+    return sample.point;
 }
 
 RT_FN void store_point_gradient(const conv_params *p, conv_pixel pixel, int slot,

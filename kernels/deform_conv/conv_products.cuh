@@ -9,7 +9,6 @@
 // The columns' gradient has few steps and much to store. With two smaller tiles on a
 // multiprocessor, one can multiply while the other stores.
 using column_sums = tile_sums<RTDET_TIER >= 80 ? CONV_MEDIUM : CONV_NARROW>;
-using weight_sums = tile_sums<RTDET_TIER >= 80 ? CONV_WIDE : CONV_NARROW>;
 
 // fill(stage, step) starts the copies of a step's operands.
 template <typename Stage, typename Sums, typename Fill>
@@ -125,16 +124,15 @@ RT_KERNEL(column_gradient, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_p
 
 // The rows are the group's output channels, and the inner dimension is the pixels. Each part of
 // that gets a copy of the packed weight's shape.
-RT_KERNEL(weight_gradient, CONV_THREADS, RTDET_TIER >= 80 || RT_TYPE == RT_F64 ? 1 : 2,
-          const conv_params p)
+template <typename Sums> RT_FN void sum_weight_gradient(const conv_params &p)
 {
-    using Stage = product_stage<weight_sums::COLUMNS, true, true>;
-    const tile_place tile = place_of_block(p, weight_sums::COLUMNS);
-    const int row_vector = tile.first_row / RT_VECTOR + own_vector<Stage::Rows>();
-    const int column_vector = tile.first_column / RT_VECTOR + own_vector<Stage::Columns>();
+    using Stage = product_stage<Sums::COLUMNS, true, true>;
+    const tile_place tile = place_of_block(p, Sums::COLUMNS);
+    const int row_vector = tile.first_row / RT_VECTOR + own_vector<typename Stage::Rows>();
+    const int column_vector = tile.first_column / RT_VECTOR + own_vector<typename Stage::Columns>();
     const int within = vector_in_column(p, tile.group, column_vector);
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
-    weight_sums sums = {};
+    Sums sums = {};
     multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
         const int first = step * STEP_DEPTH;
         start_filling(stage.rows, p.output.packed,
@@ -149,16 +147,28 @@ RT_KERNEL(weight_gradient, CONV_THREADS, RTDET_TIER >= 80 || RT_TYPE == RT_F64 ?
     const int outputs = p.output.segment, pairs = weight_row_vectors(p) * RT_VECTOR / 2;
     const rt_i64 first_row = (rt_i64)blockIdx.y * p.weight.tensor.shape[0] + tile.group * outputs;
     RT_UNROLL
-    for (int i = 0; i < 2 * weight_sums::DOWN; i++) {
-        const int row = tile.first_row + own_row<weight_sums>(i);
+    for (int i = 0; i < 2 * Sums::DOWN; i++) {
+        const int row = tile.first_row + own_row<Sums>(i);
         RT_UNROLL
-        for (int j = 0; j < weight_sums::ACROSS; j++) {
-            const int pair = (tile.first_column + own_column_pair<weight_sums>(j)) / 2;
+        for (int j = 0; j < Sums::ACROSS; j++) {
+            const int pair = (tile.first_column + own_column_pair<Sums>(j)) / 2;
             if (row < outputs && pair < pairs)
                 ((real_pair *)p.partial_sums)[(first_row + row) * pairs + pair] = {
                     sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
         }
     }
 }
+
+RT_KERNEL(weight_gradient_narrow, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+{
+    sum_weight_gradient<tile_sums<CONV_NARROW>>(p);
+}
+
+#if RTDET_TIER >= 80
+RT_KERNEL(weight_gradient_wide, CONV_THREADS, 1, const conv_params p)
+{
+    sum_weight_gradient<tile_sums<CONV_WIDE>>(p);
+}
+#endif
 
 #endif

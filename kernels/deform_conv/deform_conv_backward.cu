@@ -45,6 +45,12 @@ RT_FN rt_vector *columns_at(const conv_params &p, int pixel_and_tap, int vector)
     return (rt_vector *)p.columns + ((rt_i64)pixel_and_tap * input_vectors(p) + vector);
 }
 
+RT_FN int pixel_and_tap_of(const conv_params &p, int number)
+{
+    const int pixel = rt_take_small_digit(&number, p.pixel_radix);
+    return pixel * p.taps.value + rt_take_small_digit(&number, p.taps);
+}
+
 // A warp to a place of the packed input, and to an offset group.
 RT_KERNEL(input_gradient, CONV_THREADS, 4, const conv_params p)
 {
@@ -53,10 +59,7 @@ RT_KERNEL(input_gradient, CONV_THREADS, 4, const conv_params p)
     // The first places are of the frame.
     if (place <= pitch || place >= p.input.places)
         return;
-    const auto pixel_and_tap = [&](int number) {
-        const int pixel = rt_take_small_digit(&number, p.pixel_radix);
-        return pixel * p.taps.value + rt_take_small_digit(&number, p.taps);
-    };
+    const auto pixel_and_tap = [&](int number) { return pixel_and_tap_of(p, number); };
     for (int group = blockIdx.y; group < p.offset_groups; group += gridDim.y) {
         const rt_range *lists = p.lists.lists + (group * p.input.places + place);
         const pixel_lists around = {{lists[0], lists[-1], lists[-pitch], lists[-pitch - 1]}};
@@ -73,6 +76,33 @@ RT_KERNEL(input_gradient, CONV_THREADS, 4, const conv_params p)
                 if (own + v * p.team_width < vectors && rt_lane() < p.team_width)
                     ((rt_reals *)p.input_sums)[place * input_vectors(p) + vector(v)] = sums.at[v];
         }
+    }
+}
+
+// For a few channels, which would leave that warp idle. Four lanes take one vector of a place, each
+// from one of the lists around it.
+RT_KERNEL(input_gradient_by_corners, CONV_THREADS, 4, const conv_params p)
+{
+    const int pitch = p.input.columns.value, corner = threadIdx.x % 4;
+    const rt_i64 place = rt_thread_index() / 4, cell = place - corner / 2 * pitch - corner % 2;
+    const bool is_there = place > pitch && place < p.input.places;
+    for (int vector = blockIdx.y; vector < input_vectors(p); vector += gridDim.y) {
+        int group = vector;
+        rt_take_small_digit(&group, p.offset_group_vectors);
+        const rt_range list = is_there ? p.lists.lists[group * p.input.places + cell] : rt_range{};
+        rt_reals sums = {};
+        RT_UNROLL_BY(2)
+        for (int i = 0; i < list.count; i++) {
+            const rt_point entry = ((const rt_point *)p.lists.entries)[list.first + i];
+            const rt_vector grad = *columns_at(p, pixel_and_tap_of(p, entry.index), vector);
+            const rt_real weight = rt_corner_weight(entry, corner);
+            rt_add_scaled(sums, weight, rt_widen_vector(weight != 0 ? grad : rt_vector{}));
+        }
+        RT_UNROLL
+        for (int i = 0; i < RT_VECTOR; i++)
+            sums.at[i] = rt_team_sum(sums.at[i], 4);
+        if (is_there && corner == 0)
+            ((rt_reals *)p.input_sums)[place * input_vectors(p) + vector] = sums;
     }
 }
 

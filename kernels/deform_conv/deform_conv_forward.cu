@@ -122,11 +122,6 @@ RT_FN void convolve_tile(const conv_params &p, const tile_place &tile, Sums &sum
     }
 }
 
-RT_FN rt_real bias_of(const conv_params &p, int channel)
-{
-    return p.bias.data ? rt_load_real(&p.bias, channel * p.bias.stride[0]) : 0;
-}
-
 // Partial sums are [parts, channels, pixels].
 RT_FN rt_i64 partial_offset(const conv_params &p, int part, int channel, int pixel)
 {
@@ -174,7 +169,7 @@ RT_FN void store_sums(const conv_params &p, const tile_place &tile, Sums &sums)
                                                pixel_at(p, tile.first_row + own), first_channel);
     if (own < Sums::COLUMNS)
         targets.biases[own] =
-            own < columns && blockIdx.y == 0 ? bias_of(p, first_channel + own) : 0;
+            own < columns && blockIdx.y == 0 ? bias_of(&p, first_channel + own) : 0;
     __syncthreads();
 
     const rt_view &output = p.output.tensor.view;

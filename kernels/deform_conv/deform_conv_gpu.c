@@ -138,9 +138,38 @@ static conv_layout lay_out(const conv_params *whole, const conv_request *request
     return layout;
 }
 
+static int direct_shares(const conv_params *p)
+{
+    return (int)rt_ceil_div(p->output.segment, CONV_DIRECT_OUTPUTS);
+}
+
+/* Each share of a group's outputs samples the group's channels anew. */
+static bool goes_directly(const conv_params *p, const conv_request *request)
+{
+    enum { MOST_TAPS = 49 };
+    /* Where many groups' channels are adjacent, each thread reads from a cache line of its own. */
+    const int most_channels = p->groups > 1 && p->input.tensor.view.stride[1] == 1 ? 4 : 8;
+    const rt_i64 shares = direct_shares(p);
+    return request->way == RT_FORWARD && shares * p->weight.tensor.shape[1] <= most_channels &&
+           p->taps.value <= MOST_TAPS && shares * p->groups <= RT_MAX_GRID_Y;
+}
+
+static rtdet_status convolve_directly(const rt_check *check, conv_params p)
+{
+    static const char *const modules[] = RT_MODULE_NAMES("deform_conv_forward_direct");
+    const size_t weights =
+        (size_t)p.weight.tensor.shape[1] * (size_t)p.taps.value * CONV_DIRECT_OUTPUTS;
+    p.column_tiles = rt_make_radix(direct_shares(&p));
+    rt_gpu_call call = rt_gpu_begin(check, 0, modules[type_of(&p)]);
+    rt_gpu_launch_shared(&call, "convolve", rt_ceil_div(p.output.places, CONV_THREADS),
+                         (rt_i64)direct_shares(&p) * p.groups, CONV_THREADS,
+                         weights * rt_type_size(rt_real_type(type_of(&p))), &p);
+    return rt_gpu_end(&call);
+}
+
 size_t conv_workspace_size(const conv_params *p, const conv_request *request)
 {
-    return lay_out(p, request).size;
+    return goes_directly(p, request) ? 0 : lay_out(p, request).size;
 }
 
 /* Of one group. */
@@ -213,7 +242,12 @@ static void make_input_gradient(rt_gpu_call *call, conv_params *p, const conv_la
     rt_finish_lists(call, &p->lists, p);
     p->team_width =
         rt_team_width(rt_ceil_div(p->offset_group_vectors.value, CONV_LANE_VECTORS), RT_WARP);
-    launch_threads(call, "input_gradient", p->input.places * RT_WARP, p->offset_groups, p);
+    /* A warp to a pixel would leave most lanes idle. */
+    if (p->offset_group_vectors.value <= 2)
+        launch_threads(call, "input_gradient_by_corners", p->input.places * 4,
+                       p->input.channels / vector_size(p), p);
+    else
+        launch_threads(call, "input_gradient", p->input.places * RT_WARP, p->offset_groups, p);
     unpack_sums(call, p->input, p->input_sums, p->grad_input);
 }
 
@@ -253,9 +287,11 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
     if (request->wants_points || request->wants_weight)
         sample_points(call, p);
     if (request->wants_weight) {
+        const bool is_wide = has_cores && weights_per_output(p) > 3 * CONV_NARROW;
         multiply(call, p,
-                 (product){"weight_gradient", outputs, weights_per_output(p), p->pixels,
-                           has_cores ? CONV_WIDE : CONV_NARROW, layout->most_parts});
+                 (product){is_wide ? "weight_gradient_wide" : "weight_gradient_narrow", outputs,
+                           weights_per_output(p), p->pixels, is_wide ? CONV_WIDE : CONV_NARROW,
+                           layout->most_parts});
         launch_threads(call, "add_parts", rt_packed_elements(&p->weight), 1, p);
     }
 }
@@ -296,6 +332,8 @@ rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
                                              RT_MODULE_NAMES("deform_conv_backward")};
     static const char *const tf32_modules[] = {"deform_conv_forward_tf32",
                                                "deform_conv_backward_tf32"};
+    if (goes_directly(p, request))
+        return convolve_directly(check, *p);
     const conv_layout layout = lay_out(p, request);
     const bool is_tf32 = type_of(p) == RT_F32 && request->allows_tf32;
     rt_gpu_call call =

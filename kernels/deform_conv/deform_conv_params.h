@@ -23,6 +23,8 @@
 
 /* Forward, pixels are numbered down strips of this width, so that a tile's points lie together. */
 #define CONV_STRIP 16
+/* Of a small group's outputs, a thread that convolves directly takes this many. */
+#define CONV_DIRECT_OUTPUTS 8
 /* By one thread, when the parts of the output are added up. */
 #define CONV_SUMMED_CHANNELS 8
 /* Of a pixel of the input's gradient, a lane sums this many vectors at a time. */

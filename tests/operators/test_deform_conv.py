@@ -115,15 +115,23 @@ class TestReportedCases:
         self.test_any_batch(gpu, 1)
 
 
+# On a GPU, small groups go through other kernels than larger ones do.
+FEW_AND_MORE = pytest.mark.parametrize("channels", [4, 13])
+
 SHAPES = {
-    "odd channels": Shape(3, 5),
+    "odd channels": Shape(11, 5),
     "groups that cross offset groups": Shape(
+        30, 6, groups=2, offset_groups=3, kernel=(2, 1), padding=(0, 2)
+    ),
+    "strided, dilated": Shape(9, 2, (9, 11), stride=(2, 3), dilation=(2, 1), padding=(2, 0)),
+    "few channels": Shape(3, 12),
+    "small groups that cross offset groups": Shape(
         12, 6, groups=2, offset_groups=3, kernel=(2, 1), padding=(0, 2)
     ),
     "depthwise, strided, dilated": Shape(
         3, 3, (9, 11), groups=3, stride=(2, 3), dilation=(2, 1), padding=(2, 0)
     ),
-    "input smaller than the kernel": Shape(8, 2, (1, 2), images=1),
+    "input smaller than the kernel": Shape(24, 2, (1, 2), images=1),
     "several strips and tiles": Shape(
         8, 70, (4, 21), kernel=(1, 2), padding=(0, 0), offset_groups=2
     ),
@@ -146,7 +154,7 @@ def test_shapes(host_or_gpu, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", list(SHAPES)[1::3])
+@pytest.mark.parametrize("name", list(SHAPES)[1::6])
 def test_without_tensor_cores(floor, name, dtype):
     check(floor, SHAPES[name], dtype)
 
@@ -163,8 +171,9 @@ def test_wide_tiles_and_split_products(host_or_gpu, shape, dtype):
     check(host_or_gpu, shape, dtype)
 
 
-def test_any_thread_order(backend):
-    check(backend, Shape(16, 8, (4, 5), images=1), np.float16)
+@pytest.mark.parametrize("channels", [4, 24])
+def test_any_thread_order(backend, channels):
+    check(backend, Shape(channels, 8, (4, 5), images=1), np.float16)
 
 
 def test_tf32(gpu):
@@ -198,8 +207,9 @@ def test_derivative_at_minus_one(host_or_gpu, flat_at_edge, slope):
     assert gradient.ravel().tolist() == [slope, 0]
 
 
-def test_wild_offsets_sample_nothing(host_or_gpu):
-    shape = Shape(4, 3)
+@FEW_AND_MORE
+def test_wild_offsets_sample_nothing(host_or_gpu, channels):
+    shape = Shape(channels, 3)
     inputs, grad = shape.draw()
     wild = f32(np.random.default_rng(0).choice(WILD_NUMBERS, inputs[1].shape))
     tame = [inputs[0], np.where(abs(wild) < 100, wild, 100), *inputs[2:]]
@@ -222,8 +232,9 @@ def test_empty_tensors(host_or_gpu, shape):
     assert_close([by_bias], [grad.sum((0, 2, 3))])
 
 
-def test_gradients_repeat_in_any_thread_order(gpu, monkeypatch):
-    shape = Shape(2, 2, (3, 3))
+@FEW_AND_MORE
+def test_gradients_repeat_in_any_thread_order(gpu, monkeypatch, channels):
+    shape = Shape(channels, 2, (3, 3))
     gradients = set()
     for order in ("forward", "reverse", "shuffled"):
         monkeypatch.setenv("EMULATED_ORDER", order)
