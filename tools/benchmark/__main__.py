@@ -1,4 +1,4 @@
-"""Times rtdet beside torchvision, and deformops if that is installed, and prints Markdown tables.
+"""Times rtdet beside its peers, and prints Markdown tables.
 
 Exits with 1 if a row misses its required speed-up, or if our result differs from torchvision's.
 """
@@ -7,34 +7,34 @@ from __future__ import annotations
 
 import argparse
 import re
+import statistics
 import sys
 from pathlib import Path
 from typing import Iterator
 
-import box_rows
 import chart
-import deformable_rows
-import loss_rows
+import images
 import models
 import overheads
-import roi_rows
 import sweep_rows
 import torch
 import torchvision
+from libraries import PEERS
 from measure import Timing, measure
 from row import Row
+from target_rows import ROWS
 
-# The losses come last: torch.compile leaves workers behind, which could slow the host.
-ROWS = roi_rows.ROWS + box_rows.ROWS + deformable_rows.ROWS + loss_rows.ROWS
 # In the order of running. After the models, torchvision would run on rtdet's kernels.
 SECTIONS = {
     "overheads": "first calls and host costs",
+    "images": "kernels compiled at run time, against the embedded cubins",
     "sweep": "shapes that have no target of their own",
     "operators": "the workloads that have targets; the default",
     "host": "the host operators, on one thread",
     "models": "whole detectors, with and without rtdet",
 }
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = ROOT / "docs" / "performance.md"
 Table = Iterator[list[str]]  # first the heads
 
 
@@ -52,16 +52,16 @@ def timings(rows: list[Row], only: str, device: str = "cuda") -> Iterator[Timing
 
 
 def operators(only: str, seen: list[Timing]) -> Table:
-    yield ["Workload", "rtdet, µs", "Floor, µs", "Over floor", "torchvision, µs", "deformops, µs",
-           "Fixed peer, µs", "Speed-up", "Must", "Goal"]  # fmt: skip
+    yield ["Workload", "rtdet, µs", "Floor, µs", "Over floor", *(f"{peer}, µs" for peer in PEERS),
+           "Reference", "Speed-up", "Must", "Goal"]  # fmt: skip
     for t in timings(ROWS, only):
         seen.append(t)
-        peer, goal = t.row.fixed_peer, t.row.goal
+        (reference, time), goal = t.reference, t.row.goal
         yield [
             t.row.name,
             *map(number, (t.ours, t.floor, t.ours / t.floor if t.floor >= 5 else None)),
-            *map(number, (t.torchvision, t.deformops)),
-            f"{peer[0]} {number(peer[1])}" if peer else "",
+            *(number(t.peers.get(peer)) for peer in PEERS),
+            reference if reference in PEERS else f"{reference} {number(time)}",
             f"{t.speed_up:.1f}",
             f"{t.row.must:g} {t.verdict}",
             f"{goal:g} {'met' if t.speed_up >= goal else 'not met'}" if goal else "",
@@ -71,7 +71,7 @@ def operators(only: str, seen: list[Timing]) -> Table:
 def sweep(only: str) -> Table:
     yield ["Workload", "rtdet, µs", "Peer, µs", "rtdet, MB", "Peer, MB", "Speed-up", "Must"]
     for t in timings(sweep_rows.ROWS, only):
-        figures = map(number, (t.ours, t.torchvision, *t.megabytes))
+        figures = map(number, (t.ours, t.reference[1], *t.megabytes))
         yield [t.row.name, *figures, f"{t.speed_up:.2f}", t.verdict]
 
 
@@ -80,15 +80,26 @@ def host(only: str) -> Table:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for t in timings([row for row in ROWS + sweep_rows.ROWS if row.on_host_too], only, "cpu"):
-        yield [t.row.name, number(t.ours / 1e3), number((t.torchvision or 0) / 1e3), t.verdict]
+        yield [t.row.name, number(t.ours / 1e3), number(t.reference[1] / 1e3), t.verdict]
     torch.set_num_threads(threads)
 
 
-def costs() -> Table:
+def compiled_images(only: str) -> Table:
+    yield ["Image", "Median row", "Slowest row", "Its kernels", "Limit", "Must"]
+    for source, ratios in images.measurements(only):
+        slowest = max(ratios, key=ratios.__getitem__)
+        figures = (statistics.median(ratios.values()), ratios[slowest], images.LIMIT)
+        median, most, limit = (f"{ratio - 1:+.1%}" for ratio in figures)
+        verdict = "met" if ratios[slowest] <= images.LIMIT else "MISSED"
+        yield [f"`{source}`", median, slowest, most, limit, verdict]
+
+
+def costs(call_cost: Path) -> Table:
     yield ["Cost", "Measured", "Limit", "Must"]
-    for name, value, limit, unit in overheads.measurements():
+    for name, value, limit, unit in overheads.measurements(call_cost):
         verdict = "" if limit is None else "met" if value <= limit else "MISSED"
-        yield [name, f"{number(value)} {unit}", f"{number(limit)} {unit}" if limit else "", verdict]
+        measured = f"{value:.2f}" if value < 2 else number(value)
+        yield [name, f"{measured} {unit}", f"{number(limit)} {unit}" if limit else "", verdict]
 
 
 def detectors() -> Table:
@@ -118,11 +129,20 @@ def main() -> int:
         parser.add_argument(f"--{section}", action="store_true", help=f"time {summary}")
     summary = "rewrite the tables of docs/performance.md and its chart: those named, or else all"
     parser.add_argument("--update", action="store_true", help=summary)
+    parser.add_argument(
+        "--call-cost",
+        type=Path,
+        default=ROOT / "build" / "release" / "tools" / "call_cost",
+        metavar="PROGRAM",
+        help="the program that times C calls; by default that of the `release` preset",
+    )
     arguments = parser.parse_args()
     sections = [section for section in SECTIONS if getattr(arguments, section)]
     sections = sections or (list(SECTIONS) if arguments.update else ["operators"])
     if sections != ["host"] and not torch.cuda.is_available():
         parser.error("torch sees no GPU; --host times the host operators")
+    if "overheads" in sections and not arguments.call_cost.is_file():
+        parser.error(f"there is no {arguments.call_cost}; build it, or give --call-cost")
     if arguments.update and arguments.only:
         parser.error("--update needs every row, so it excludes --only")
     if not any(re.search(arguments.only, row.name) for row in ROWS + sweep_rows.ROWS):
@@ -130,7 +150,8 @@ def main() -> int:
 
     seen: list[Timing] = []
     tables = {
-        "overheads": costs(),
+        "overheads": costs(arguments.call_cost),
+        "images": compiled_images(arguments.only),
         "sweep": sweep(arguments.only),
         "operators": operators(arguments.only, seen),
         "host": host(arguments.only),

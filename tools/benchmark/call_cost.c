@@ -1,4 +1,5 @@
-/* The host time of a C call, beside that of the bare launches that it makes. Needs a GPU. */
+/* Prints the microseconds that a C call takes on the host, and those of the bare launches that it
+ * makes. Needs a GPU. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -87,8 +88,7 @@ static void compare(const char *name, int (*ours)(void), int (*bare)(void))
     }
     for (int i = 0; i < 2; i++)
         qsort(times[i], BATCHES, sizeof(double), rising);
-    printf("%s: %.2f us a call, against %.2f us for its bare launches\n", name,
-           times[0][BATCHES / 2], times[1][BATCHES / 2]);
+    printf("%s %.3f %.3f\n", name, times[0][BATCHES / 2], times[1][BATCHES / 2]);
 }
 
 int main(void)

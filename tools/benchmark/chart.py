@@ -16,14 +16,14 @@ def draw(timings: Sequence[Timing], title: str, path: Path) -> None:
     figure = Figure(figsize=(9, 1.2 + 0.2 * len(shown)), layout="constrained")
     axes, places = figure.subplots(), range(len(shown))
     speed_ups = [timing.speed_up for timing in shown]
-    colours = ["#c96a3b" if timing.row.fixed_peer else "#3b7dc9" for timing in shown]
+    colours = ["#c96a3b" if "mmcv" in timing.reference[0] else "#3b7dc9" for timing in shown]
     bars = axes.barh(places, [x - 1 for x in speed_ups], 0.7, 1, color=colours)
     axes.bar_label(bars, [f"{x:.1f}" for x in speed_ups], padding=2, fontsize=7)
     axes.set_yticks(places, [timing.row.name for timing in shown], fontsize=8)
     axes.set(xscale="log", ylim=(len(shown) - 0.4, -0.6), xlim=(0.5, 1.6 * max(speed_ups)))
     ticks = [1, 2, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
-    axes.set_xlabel("Speed-up over torchvision (blue) or the row's fixed peer (orange)", fontsize=9)
+    axes.set_xlabel("Speed-up over torchvision (blue) or mmcv (orange)", fontsize=9)
     axes.set_title(title, fontsize=9)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)

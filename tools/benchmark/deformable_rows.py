@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Callable, Iterator
 
 import inputs
 import torch
-from row import OPS, Case, Row, both_ways
+from libraries import ops_of
+from row import Case, Row, both_ways
 from torch import Tensor
 from torch.nn import functional
-
-
-def _triton(operator: str) -> Callable[..., Tensor]:
-    from deformops import registry
-
-    return functools.partial(getattr(registry, operator), backend=registry.Backend.TRITON)
 
 
 def convolution(
@@ -32,7 +26,7 @@ def convolution(
                 t.permute(0, 2, 3, 1).contiguous() for t in (features, offset, mask)
             )
             offset, mask = offset.unflatten(3, (1, 9, 2)), mask.unflatten(3, (1, 9))
-        function = _triton("conv") if library == "deformops" else OPS[library].deform_conv2d
+        function = ops_of(library).deform_conv2d
         # TF32 runs at half the rate of float16, and strict float32 takes three such products.
         cost = 1 if dtype != torch.float32 else 2 if torch.backends.cuda.matmul.allow_tf32 else 6
         return Case(
@@ -59,7 +53,7 @@ def _convolution_rows(
         goal,
         fixed_peers,
         may_vary=True,
-        runs_in_deformops=True,
+        peers=("torchvision", "deformops", "mmcv"),
         **traits,
     )
 
@@ -88,11 +82,9 @@ def attention(
         value = value.to(dtype)
         if library == "deformops":
             weights = weights.to(dtype)
-        function = (
-            _triton("msda")
-            if library == "deformops"
-            else getattr(OPS[library], "ms_deform_attn", _attend_with_grid_sample)
-        )
+        if library == "mmcv":  # which takes one dtype
+            locations, weights = locations.to(dtype), weights.to(dtype)
+        function = getattr(ops_of(library), "ms_deform_attn", _attend_with_grid_sample)
         return Case(
             lambda: function(value, shapes, starts, locations, weights), [value, locations, weights]
         )
@@ -108,17 +100,16 @@ def _attention_rows(
     goal: tuple[float, float],
     mmcv: tuple[float, float],
 ) -> Iterator[Row]:
-    peers = (("mmcv", mmcv[0]), ("mmcv", mmcv[1]))
+    fixed_peers = (("mmcv", mmcv[0]), ("mmcv", mmcv[1]))
     title = f"Deformable attention {name}"
     return both_ways(
         title,
         attention(queries, dtype),
         must,
         goal,
-        peers,
+        fixed_peers,
         may_vary=True,
-        runs_in_torchvision=False,
-        runs_in_deformops=True,
+        peers=("deformops", "mmcv"),
     )
 
 

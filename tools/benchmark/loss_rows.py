@@ -1,10 +1,11 @@
-"""The sigmoid focal loss. torchvision takes dense targets, and rtdet the labels behind them."""
+"""The sigmoid focal loss. torchvision takes dense targets, and the others the labels behind them."""
 
 from __future__ import annotations
 
 import inputs
 import torch
-from row import OPS, Case, Row, Work, both_ways, size_of
+from libraries import ops_of
+from row import Case, Row, Work, both_ways, size_of
 from torch.nn import functional
 
 
@@ -12,12 +13,10 @@ def loss(
     library: str, device: str, reduction: str = "none", anchors: int = 403_200, kinds: int = 80
 ) -> Case:
     logits, targets = (tensor.to(device) for tensor in inputs.anchor_logits(anchors, kinds))
-    function = OPS[library].sigmoid_focal_loss
-    if library == "torchvision":
+    function = ops_of(library).sigmoid_focal_loss
+    if library in ("torchvision", "torch.compile"):
         classes = logits.shape[1]
         targets = functional.one_hot(targets, classes + 1)[:, :classes].float()
-        if reduction == "sum" and device == "cuda":
-            function = torch.compile(function)
     return Case(lambda: function(logits, targets, reduction=reduction), [logits])
 
 
@@ -27,13 +26,16 @@ def _summed(library: str, device: str) -> Work:
     return Work(lambda: torch.autograd.grad(case.forward(), logits)[0], 2 * size_of(logits))
 
 
+_PEERS = ("torch.compile", "torchvision", "mmcv")
+
 ROWS = [
-    Row("Focal loss, summed, both ways; the peer compiled", _summed, 1.4, 1.8, on_host_too=True),
+    Row("Focal loss, summed, both ways", _summed, 1.4, 1.8, peers=_PEERS, on_host_too=True),
     *both_ways(
         "Focal loss, unreduced",
         loss,
         (3.3, 2.2),
         (4, 2.6),
         (("mmcv", 372), ("mmcv", 350)),
+        peers=_PEERS,
     ),
 ]

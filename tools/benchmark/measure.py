@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 import statistics
 import timeit
 from dataclasses import dataclass, replace
 from typing import Any, Iterator
 
 import torch
+from libraries import is_installed
 from row import Call, Row
 from torch import Tensor
 
@@ -23,20 +23,25 @@ class Timing:
     row: Row
     ours: float
     floor: float
+    peers: dict[str, float]
     is_right: bool = True
-    torchvision: float | None = None
-    deformops: float | None = None
     # The most memory that the call takes, results included: ours and torchvision's.
     megabytes: tuple[float, float] = (0, 0)
 
     @property
+    def reference(self) -> tuple[str, float]:
+        """What the speed-up is over: a peer's time in this run if there is one, or else a fixed time."""
+        name, fixed = self.row.fixed_peer or (self.row.peers[0], 0)
+        return (name, self.peers[name]) if name in self.peers else (f"{name}, fixed", fixed)
+
+    @property
     def speed_up(self) -> float:
-        peer = self.row.fixed_peer[1] if self.row.fixed_peer else self.torchvision
-        return (peer or 0) / self.ours
+        return self.reference[1] / self.ours
 
     @property
     def verdict(self) -> str:
-        is_fast = self.speed_up >= self.row.must and self.ours < (self.deformops or float("inf"))
+        is_fastest = all(self.ours <= time for time in self.peers.values())
+        is_fast = self.speed_up >= self.row.must and (is_fastest or not self.row.goal)
         return "DIFFERS" if not self.is_right else "met" if is_fast else "MISSED"
 
 
@@ -73,21 +78,20 @@ def measure(row: Row, device: str) -> Iterator[Timing]:
     torch.backends.cuda.matmul.allow_tf32 = row.allows_tf32
     on_gpu = device == "cuda"
     if not on_gpu:
-        row = replace(row, must=HOST_MUST, goal=None, fixed_peer=None)
+        row = replace(row, must=HOST_MUST, goal=None, fixed_peer=None, peers=("torchvision",))
     work = row.prepare("rtdet", device)
-    timing = Timing(row, microseconds(work.call, device), work.floor)
-    if row.runs_in_torchvision:
-        theirs = row.prepare("torchvision", device).call
-        time = microseconds(theirs, device)
-        results, sizes = zip(*(_result_and_megabytes(c, device) for c in (work.call, theirs)))
-        is_right = _agree(results[0], results[1], row.allows_tf32)
-        timing = replace(timing, torchvision=time, is_right=is_right, megabytes=sizes)
-    if row.runs_in_deformops and on_gpu and importlib.util.find_spec("deformops"):
-        timing = replace(timing, deformops=microseconds(row.prepare("deformops", device).call))
+    timing = Timing(row, microseconds(work.call, device), work.floor, {})
+    for library in filter(is_installed, row.peers):
+        theirs = row.prepare(library, device).call
+        timing.peers[library] = microseconds(theirs, device)
+        if library == "torchvision":
+            results, sizes = zip(*(_result_and_megabytes(c, device) for c in (work.call, theirs)))
+            is_right = _agree(results[0], results[1], row.allows_tf32)
+            timing = replace(timing, is_right=is_right, megabytes=sizes)
     yield timing
     if row.may_vary and on_gpu:
         torch.use_deterministic_algorithms(True)
         time = microseconds(work.call)
         torch.use_deterministic_algorithms(False)
         row = replace(row, name=f"{row.name}, repeatable", must=row.must / 2, goal=None)
-        yield replace(timing, row=row, ours=time, deformops=None)
+        yield replace(timing, row=row, ours=time)

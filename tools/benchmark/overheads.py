@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import inputs
@@ -77,7 +78,7 @@ def _least_calls() -> Iterator[tuple[str, float, None, str]]:
         yield f"A backward pass of one launch, from {language}", microseconds(backward), None, "µs"
 
 
-def measurements() -> Iterator[tuple[str, float, float | None, str]]:
+def measurements(call_cost: Path) -> Iterator[tuple[str, float, float | None, str]]:
     """Name, value, limit and unit."""
     yield "`import rtdet`", statistics.median(_milliseconds(IMPORT)[0] for _ in range(5)), 30, "ms"
     with tempfile.TemporaryDirectory() as cache:
@@ -90,6 +91,10 @@ def measurements() -> Iterator[tuple[str, float, float | None, str]]:
                 )
                 allowed = limit if source in ("nvrtc", "ptx") else 5
                 yield f"Slowest first use from `{source}`: {name}", value, allowed, "ms"
+
+    for line in subprocess.check_output([call_cost], text=True).splitlines():
+        name, ours, bare = line.split()
+        yield f"Host time of `{name}`, over its bare launches", float(ours) - float(bare), 1, "µs"
 
     features, rois = inputs.feature_map(1, 16, 32, "cuda"), inputs.rois(1, 4, 112).cuda()
     trained, boxes, scores = (
@@ -108,9 +113,9 @@ def measurements() -> Iterator[tuple[str, float, float | None, str]]:
         ),
         ("`nms`, with its wait", "nms", (boxes, scores, 0.5)),
     ):
-        ours, theirs = (
+        own, theirs = (
             _host_microseconds(functools.partial(getattr(library, function), *arguments))
             for library in (rtdet.torch, torchvision.ops)
         )
-        yield f"Host time of {name}, against torchvision's", ours, theirs, "µs"
+        yield f"Host time of {name}, against torchvision's", own, theirs, "µs"
     yield from _least_calls()

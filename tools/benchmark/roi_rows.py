@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import inputs
 import torch
-from row import OPS, Case, Row, Work, both_ways, size_of
+from libraries import ops_of
+from row import Case, Row, Work, both_ways, size_of
 from torch import Tensor
 from torch.nn import functional
 
@@ -37,13 +38,13 @@ class Pooling:
         features, rois = self.tensors(device)
         arguments = (features, rois, self.size, 1 / self.stride, self.ratio, True)
         return Case(
-            lambda: OPS[library].roi_align(*arguments), [features], inputs.share_covered(rois)
+            lambda: ops_of(library).roi_align(*arguments), [features], inputs.share_covered(rois)
         )
 
     def pool(self, library: str, device: str) -> Case:
         features, rois = self.tensors(device)
         return Case(
-            lambda: OPS[library].roi_pool(features, rois, self.size, 1 / self.stride),
+            lambda: ops_of(library).roi_pool(features, rois, self.size, 1 / self.stride),
             [features],
             inputs.share_covered(rois),
         )
@@ -53,7 +54,7 @@ class Pooling:
         grid = inputs.grids(rois, self.size)
         if library == "rtdet":
             return Case(
-                lambda: OPS[library].roi_crop(features, grid),
+                lambda: ops_of(library).roi_crop(features, grid),
                 [features],
                 inputs.share_covered(rois),
             )
@@ -80,10 +81,15 @@ def _pyramid(library: str, device: str) -> Case:
         # Nearly all the bytes are of the finest level, which has the boxes of under 112 pixels.
         share = inputs.share_covered(rois[(rois[:, 3:] - rois[:, 1:3]).prod(1) < 112**2])
         return Case(
-            lambda: OPS[library].multilevel_roi_align(features, rois, 7, scales, 2), features, share
+            lambda: ops_of(library).multilevel_roi_align(features, rois, 7, scales, 2),
+            features,
+            share,
         )
     named = {str(stride): level for stride, level in zip(strides, features)}
-    pooler, boxes = OPS[library].MultiScaleRoIAlign(list(named), 7, 2), list(rois[:, 1:].chunk(2))
+    pooler, boxes = (
+        ops_of(library).MultiScaleRoIAlign(list(named), 7, 2),
+        list(rois[:, 1:].chunk(2)),
+    )
     return Case(lambda: pooler(named, boxes, [(inputs.HEIGHT, inputs.WIDTH)] * 2), features)
 
 
@@ -93,7 +99,7 @@ def _rotated(library: str, device: str) -> Case:
     rois = torch.cat([images, inputs.rotated_boxes(1024)], 1).to(device)
     centres, halves = rois[:, 1:3], rois[:, 3:5] / 2
     return Case(
-        lambda: OPS[library].roi_align_rotated(features, rois, 7, 0.25, 2, angle="radians_ccw"),
+        lambda: ops_of(library).roi_align_rotated(features, rois, 7, 0.25, 2, angle="radians_ccw"),
         [features],
         inputs.share_covered(
             torch.cat([rois[:, :1], (centres - halves).clamp(min=0), centres + halves], 1)
@@ -112,19 +118,34 @@ def _pool_for_training(library: str, device: str) -> Work:
     return replace(work, moved_bytes=work.moved_bytes + size_of(case.forward()))
 
 
+_BOTH = ("torchvision", "mmcv")
+
 ROWS = [
-    *both_ways("RoIAlign box", BOX.align, (2.5, 7), (4, 14), on_host_too=True),
+    *both_ways("RoIAlign box", BOX.align, (2.5, 7), (4, 14), peers=_BOTH, on_host_too=True),
     *both_ways(
         "RoIAlign box, channels-last",
         replace(BOX, layout=torch.channels_last).align,
         (6, 8),
         (10, 15),
     ),
-    *both_ways("RoIAlign box, float16", replace(BOX, dtype=torch.float16).align, (4, 10), (8, 25)),
     *both_ways(
-        "RoIAlign mask", Pooling(256, 4, 128, 112, 14).align, (3.2, 3.5), (4.5, 6), on_host_too=True
+        "RoIAlign box, float16",
+        replace(BOX, dtype=torch.float16).align,
+        (4, 10),
+        (8, 25),
+        peers=_BOTH,
     ),
-    *both_ways("RoIAlign C4", Pooling(1024, 16, 256, 600, 14).align, (6.5, 7), (10, 16)),
+    *both_ways(
+        "RoIAlign mask",
+        Pooling(256, 4, 128, 112, 14).align,
+        (3.2, 3.5),
+        (4.5, 6),
+        peers=_BOTH,
+        on_host_too=True,
+    ),
+    *both_ways(
+        "RoIAlign C4", Pooling(1024, 16, 256, 600, 14).align, (6.5, 7), (10, 16), peers=_BOTH
+    ),
     *both_ways("Multi-level RoIAlign", _pyramid, (4, 4), (8, 10), on_host_too=True),
     *both_ways(
         "Rotated RoIAlign",
@@ -133,9 +154,11 @@ ROWS = [
         (3, 6),
         (("mmcv", 392), ("mmcv", 1978)),
         may_vary=True,
-        runs_in_torchvision=False,
+        peers=("mmcv",),
     ),
-    *both_ways("RoIPool", C4.pool, (1.5, 1.2), (4, 2.5), may_vary=True, on_host_too=True),
+    *both_ways(
+        "RoIPool", C4.pool, (1.5, 1.2), (4, 2.5), may_vary=True, peers=_BOTH, on_host_too=True
+    ),
     Row("RoIPool, forward, keeping the argmax", _pool_for_training),
     *both_ways("RoI crop", replace(C4, size=14).crop, (2, 3), (4, 10), may_vary=True),
 ]

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Callable, Iterator, Sequence
 
 import torch
-import torchvision
 from torch import Tensor
 
-import rtdet.torch
-
 Call = Callable[[], Any]
-OPS: dict[str, Any] = {"rtdet": rtdet.torch, "torchvision": torchvision.ops}
 
 # What an H100 reaches, a microsecond: a copy's bytes, and a float16 matrix product's operations.
 BYTES_RATE, HALF_RATE = 3.0e6, 790e6
@@ -42,10 +38,9 @@ class Row:
     prepare: Callable[[str, str], Work]
     must: float = 1
     goal: float | None = None
-    # Microseconds that stand in for torchvision's on an H100: a peer's known time, or a limit.
+    # What the speed-up is over, if not the first peer: microseconds on an H100, known or a limit.
     fixed_peer: tuple[str, float] | None = None
-    runs_in_torchvision: bool = True
-    runs_in_deformops: bool = False
+    peers: tuple[str, ...] = ("torchvision",)
     on_host_too: bool = False
     allows_tf32: bool = False
     # Its gradient is also timed in deterministic mode.

@@ -28,6 +28,7 @@ _ALIGNMENTS = {
     "large boxes, ratio 2": Pooling(256, 4, 256, 600, 7, ratio=2),
     "stride 32, ratio 2": Pooling(256, 32, 512, 600, 7, ratio=2),
     "masks of 1 channel": Pooling(1, 1, 128, 600, 28),
+    "colour crops of 224 x 224": Pooling(3, 1, 16, 600, 224),
 }
 _SINGLE, _HALF = torch.float32, torch.float16
 _CONVOLUTIONS = {
