@@ -30,13 +30,13 @@ static void expect_options(rt_check *check, const rtdet_roi_align_options *their
     rt_expect_choice(check, "pool", options.pool, 2, "RTDET_POOL_*");
     if (check->status)
         return;
-    /* `deterministic` asks for nothing more: no kernel here adds atomically. */
     p->scale = options.spatial_scale;
     p->shift = conventions[options.convention].shift;
     p->end_offset = conventions[options.convention].end_offset;
     p->least_extent = conventions[options.convention].least_extent;
     p->sampling_ratio = options.sampling_ratio;
     p->is_max = options.pool == RTDET_POOL_MAX;
+    p->is_deterministic = options.deterministic != 0;
 }
 
 static roi_planes planes_of(const rt_operand *tensor)
@@ -51,6 +51,11 @@ static roi_planes planes_of(const rt_operand *tensor)
         .has_narrow_channel_stride = stride[1] >= INT32_MIN && stride[1] <= INT32_MAX,
         .is_packed = stride[1] == 1 && tensor->shape[1] % ROI_BLEND_GROUP(tensor->view.type) == 0 &&
                      addresses % 16 == 0};
+}
+
+static int64_t piece_count(const roi_align_params *p)
+{
+    return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
 }
 
 roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet_tensor *map,
@@ -73,7 +78,7 @@ roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet
         p.pieces[axis] = (int)rt_ceil_div(p.pooled.size[axis], ROI_PIECE);
         p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
     }
-    const int64_t pieces = (int64_t)p.roi_count * p.pieces[RT_Y] * p.pieces[RT_X];
+    const int64_t pieces = piece_count(&p);
     rt_expect(check, pieces <= -RT_ANY_SIZE, "%d rois of %d x %d bins are too many for one call",
               p.roi_count, p.pooled.size[RT_Y], p.pooled.size[RT_X]);
     p.words_per_row = check->status ? 0 : (int)rt_ceil_div(pieces, RT_WARP);
@@ -122,8 +127,7 @@ static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
     p->radices[RT_X] = rt_make_radix(size[RT_X]);
     const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
     rt_gpu_launch(call, p->channels == 1 ? "pool_one" : "pool_few",
-                  rt_ceil_div(bins, ROI_FEW_THREADS), rt_ceil_div(p->channels, ROI_FEW_CHANNELS),
-                  ROI_FEW_THREADS, p);
+                  rt_ceil_div(bins, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
 }
 
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
@@ -145,7 +149,7 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
     if (goes_by_bins) {
         pool_by_bins(&call, p);
     } else {
-        const int64_t pieces = (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
+        const int64_t pieces = piece_count(p);
         p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
         rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
     }
@@ -162,9 +166,35 @@ static int channel_groups(const roi_align_params *p)
     return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
 }
 
+static bool adds_atomically(const roi_align_params *p)
+{
+    return p->channels <= ROI_ATOMIC_CHANNELS && p->map.view.type == RT_F32 && !p->is_max &&
+           !p->is_deterministic;
+}
+
+static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
+    const int *size = p->map.size;
+    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+    const int64_t pixels = (int64_t)p->images * size[RT_Y] * size[RT_X], pieces = piece_count(p);
+    rt_gpu_call call = rt_gpu_begin(check, 0, "roi_align_backward_by_atomics_f32");
+    rt_gpu_launch(&call, "clear", rt_ceil_div(pixels, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
+    if (!call.status && pieces > 0) {
+        const int blocks_per_piece = (int)rt_ceil_div(
+            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), pieces);
+        rt_gpu_launch(&call, "scatter", pieces, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
+                      ROI_FEW_THREADS, p);
+    }
+    return rt_gpu_end(&call);
+}
+
 /* In a small job, every block tests every piece for less than a launch and a workspace cost. */
 size_t roi_align_index_size(const roi_align_params *p)
 {
+    if (adds_atomically(p))
+        return 0;
     const double cheap_words = 1 << 15;
     const double blocks = (double)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * channel_groups(p);
     if (!p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
@@ -184,6 +214,8 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
         return RTDET_OK;
     if (rt_on_host(check))
         return rt_host_status(on_host[type](p));
+    if (adds_atomically(p))
+        return add_atomically(check, p);
 
     const size_t index_size = roi_align_index_size(p);
     rt_gpu_call call = rt_gpu_begin(check, index_size,

@@ -4,8 +4,8 @@
 // for each row of the tile and column of bins. Each then blends the cells that reach its pixel.
 #include "kernels/roi_align/roi_tiles.cuh"
 
-// With the visits, this fills the 48 KB that every GPU allows a block.
-constexpr int MAX_CELLS = 415;
+// With the visits and a small job's index, this fills the 48 KB that every GPU allows a block.
+constexpr int MAX_CELLS = IS_SMALL_JOB ? 415 : 417;
 static_assert(MAX_CELLS >= ROI_TILE * ROI_PIECE, "any one visit fits");
 static_assert(MAX_CELLS * QUADS >= STAGING_SIZE, "the cells double as staging");
 

@@ -15,8 +15,9 @@
 /* With up to this many words of 32 pieces, a block can do without the index. */
 #define ROI_SMALL_JOB_WORDS 32
 #define ROI_FORWARD_THREADS 256
-/* Where channels are few, a thread takes one bin of this many. */
-#define ROI_FEW_CHANNELS 4
+/* With up to this many channels, a thread takes one bin of them all; and backward, one pixel. */
+#define ROI_FEW_CHANNELS 3
+#define ROI_ATOMIC_CHANNELS 4
 #define ROI_FEW_THREADS 128
 
 /* A tensor [*, channels, rows, columns]. */
@@ -42,14 +43,14 @@ typedef struct roi_align_params {
     /* The conventions as numbers: an axis runs from a = x1 scale - shift to
      * (x2 + end_offset) scale - shift, and is at least least_extent long. */
     double scale, shift, end_offset, least_extent;
-    int sampling_ratio, is_max;
+    int sampling_ratio, is_max, is_deterministic;
     int is_one_level; /* of several: RoIs whose index is ROI_ELSEWHERE are left to another */
 
     /* For the GPU alone. */
     int pieces[2]; /* of an RoI */
     roi_channel_shares shares;
     int tiles[2];             /* of an image */
-    rt_radix radices[2];      /* that split a block's index: bins forward, tiles backward */
+    rt_radix radices[2];      /* that split an index into bins, tiles or pixels */
     rt_radix adjacent_groups; /* of channels, whose blocks follow each other */
     /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. A
      * small job has none. */

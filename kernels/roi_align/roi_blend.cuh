@@ -43,6 +43,11 @@ RT_FN void add_scaled(quad (&sums)[QUADS], rt_real weight, const stored_quad (&v
 // For each tap, adds its weight times load(source, q) to each quad q. The taps' sources lie
 // `stride` apart.
 struct plain_loop {
+    RT_FN rt_scalar load_channel(const rt_scalar *row, int stride, int channel)
+    {
+        return *rt_step(row, stride, channel);
+    }
+
     template <typename Source, typename Stride, typename Load>
     RT_FN void add_taps(tap_weights taps, const Source *source, Stride stride, quad (&sums)[QUADS],
                         Load load)
@@ -66,6 +71,13 @@ struct plain_loop {
 // before it issues the rest, at up to 1.7 times the time. It cannot if each turn of the loop adds
 // what the turn before loaded.
 struct staggered_loop {
+    // rt_step would hold the stride in a register, and so spill a loaded value in every turn.
+    RT_FN rt_scalar load_channel(const rt_scalar *row, int stride, int channel)
+    {
+        return *(const rt_scalar *)((const char *)row +
+                                    (rt_i64)stride * (channel * (int)sizeof *row));
+    }
+
     template <typename Load>
     RT_FN void add_taps(tap_weights taps, const rt_scalar *source, rt_i64 stride,
                         quad (&sums)[QUADS], Load load)
@@ -110,9 +122,10 @@ RT_FN void blend_rows(const roi_planes &planes, const rt_scalar *source, int cha
     } else if (is_quick_group(planes, channels)) {
         const int stride = (int)planes.view.stride[1];
         Loop::add_taps(taps, source, row_stride, sums, [&](const rt_scalar *row, int q) {
-            return stored_quad{{*rt_step(row, stride, 4 * q), *rt_step(row, stride, 4 * q + 1),
-                                *rt_step(row, stride, 4 * q + 2),
-                                *rt_step(row, stride, 4 * q + 3)}};
+            return stored_quad{{Loop::load_channel(row, stride, 4 * q),
+                                Loop::load_channel(row, stride, 4 * q + 1),
+                                Loop::load_channel(row, stride, 4 * q + 2),
+                                Loop::load_channel(row, stride, 4 * q + 3)}};
         });
     } else {
         const rt_i64 stride = planes.view.stride[1];

@@ -46,30 +46,48 @@ RT_FN rt_taps taps_of_sample(roi_axis axis, int bin, roi_samples near, int index
     return taps;
 }
 
-// It takes 2 x 2 samples at a time, with no branch between their loads.
+// A pixel of weight 0 is read, so that no branch parts the loads, but stays out even if it is NaN.
 template <int CHANNELS>
+RT_FN void add_sample(const rt_scalar *const (&planes)[CHANNELS], const rt_i64 *stride, rt_taps y,
+                      rt_taps x, rt_real (&sums)[CHANNELS])
+{
+    RT_UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        const rt_real weight = (corner / 2 ? y.high_weight : y.low_weight) *
+                               (corner % 2 ? x.high_weight : x.low_weight);
+        const rt_i64 at = (rt_u32)(corner / 2 ? y.high : y.low) * stride[2] +
+                          (rt_u32)(corner % 2 ? x.high : x.low) * stride[3];
+        RT_UNROLL
+        for (int c = 0; c < CHANNELS; c++) {
+            const rt_real with_pixel = sums[c] + weight * rt_widen(planes[c][at]);
+            sums[c] = weight != 0 ? with_pixel : sums[c];
+        }
+    }
+}
+
+// It takes SIDE x SIDE samples at a time; SIDE is 1 or 2.
+template <int CHANNELS, int SIDE>
 RT_FN void add_bin_samples(const roi_align_params &p, roi_geometry geometry, int channel, int row,
                            int column, rt_real (&sums)[CHANNELS])
 {
     const roi_samples ys = roi_samples_near(geometry.y, row, 0, geometry.y.map_size);
     const roi_samples xs = roi_samples_near(geometry.x, column, 0, geometry.x.map_size);
+    const rt_scalar *planes[CHANNELS];
+    RT_UNROLL
+    for (int c = 0; c < CHANNELS; c++)
+        planes[c] = roi_element(&p.map, geometry.image,
+                                c ? rt_min(channel + c, p.channels - 1) : channel, 0, 0);
     RT_NO_UNROLL
-    for (int i = 0; i < ys.count; i += 2) {
+    for (int i = 0; i < ys.count; i += SIDE) {
         const rt_taps y[] = {taps_of_sample(geometry.y, row, ys, i),
                              taps_of_sample(geometry.y, row, ys, i + 1)};
         RT_NO_UNROLL
-        for (int j = 0; j < xs.count; j += 2) {
+        for (int j = 0; j < xs.count; j += SIDE) {
             const rt_taps x[] = {taps_of_sample(geometry.x, column, xs, j),
                                  taps_of_sample(geometry.x, column, xs, j + 1)};
             RT_UNROLL
-            for (int c = 0; c < CHANNELS; c++) {
-                const rt_scalar *plane =
-                    roi_element(&p.map, geometry.image,
-                                c ? rt_min(channel + c, p.channels - 1) : channel, 0, 0);
-                RT_UNROLL
-                for (int k = 0; k < 4; k++)
-                    sums[c] += roi_interpolate(plane, p.map.view.stride, y[k / 2], x[k % 2]);
-            }
+            for (int k = 0; k < SIDE * SIDE; k++)
+                add_sample(planes, p.map.view.stride, y[k / 2], x[k % 2], sums);
         }
     }
     RT_UNROLL
@@ -78,13 +96,13 @@ RT_FN void add_bin_samples(const roi_align_params &p, roi_geometry geometry, int
 }
 
 // Writes one bin, in up to CHANNELS channels from `channel` on.
-template <int CHANNELS>
+template <int CHANNELS, int SIDE>
 RT_FN void average_bin(const roi_align_params &p, roi_geometry geometry, rt_i64 roi, int channel,
                        int row, int column)
 {
     rt_real sums[CHANNELS] = {};
     if (geometry.image >= 0)
-        add_bin_samples(p, geometry, channel, row, column, sums);
+        add_bin_samples<CHANNELS, SIDE>(p, geometry, channel, row, column, sums);
     RT_UNROLL
     for (int c = 0; c < CHANNELS; c++)
         if (c == 0 || channel + c < p.channels)
@@ -94,7 +112,7 @@ RT_FN void average_bin(const roi_align_params &p, roi_geometry geometry, rt_i64 
 RT_FN void average_piece_directly(const roi_align_params &p, roi_piece piece)
 {
     for_piece_bins<1>(p, piece, [&](roi_geometry geometry, int channel, int row, int column) {
-        average_bin<1>(p, geometry, piece.roi, channel, row, column);
+        average_bin<1, 2>(p, geometry, piece.roi, channel, row, column);
     });
 }
 

@@ -28,6 +28,11 @@ RT_FN roi_piece piece_at(const roi_align_params &p, int index)
             bins_of_piece(place % p.pieces[RT_X], p.pooled.size[RT_X])};
 }
 
+RT_FN rt_range range_of_bits(rt_u32 bits)
+{
+    return {rt_max(rt_lowest_bit(bits), 0), rt_bit_span(bits)};
+}
+
 // A lane's share when a warp plans a piece.
 struct planning_lane {
     int axis_index; // RT_Y or RT_X

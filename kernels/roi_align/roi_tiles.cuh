@@ -39,11 +39,6 @@ RT_FN tap_weights taps_of(const visit &plan, int axis, int line)
     return {&plan.weights[axis][bins.first][line], ROI_TILE + 1, bins.count};
 }
 
-RT_FN rt_range range_of_bits(rt_u32 bits)
-{
-    return {rt_max(rt_lowest_bit(bits), 0), rt_bit_span(bits)};
-}
-
 // Starts the rows of bins that a visit will read on their way, a cache line at a time.
 RT_FN void prefetch_gradient(const roi_align_params &p, roi_piece piece, rt_range rows, int channel)
 {

@@ -25,9 +25,15 @@ def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **
     expected = reference.roi_align(features, rois, size, grad, **options)
     assert_close((output, grad_input), expected)
     if backend.on_gpu and argmax is None:
-        assert_close(
-            [gradient_by_index(backend, grad, rois, shape, layouts, **options)], expected[1:]
-        )
+        for way in (gradient_by_index, gradient_in_any_order):
+            assert_close([way(backend, grad, rois, shape, layouts, **options)], expected[1:])
+
+
+def gradient_in_any_order(backend, grad, rois, shape, layouts=("contiguous",) * 2, **options):
+    """On a GPU, up to 4 channels of float32 then add atomically."""
+    return backend.roi_align_backward(
+        grad, rois, shape, None, layouts, deterministic=False, **options
+    )
 
 
 def gradient_by_index(backend, grad, rois, shape, layouts=("contiguous",) * 2, **options):
@@ -165,6 +171,29 @@ def test_wide_boxes(backend, layout, width, ratio):
     )
 
 
+@pytest.mark.parametrize(("channels", "layout"), list(zip([1, 2, 3, 4], LAYOUTS * 2)))
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_crops_of_an_image_enlarged_and_reduced(host_or_gpu, channels, layout, ratio):
+    rois = f32([[1, 3.3, 2.1, 7.9, 6.2], [0, -4.2, 1.7, 199.1, 141.3], [1, 20.1, 9.3, 180.7, 21.9]])
+    check(host_or_gpu, (2, channels, 140, 190), rois, (20, 18), layouts=(layout,) * 2, ratio=ratio)
+
+
+def test_more_windows_than_blocks(gpu):
+    check(gpu, (1, 1, 3, 2300), f32([[0, 1.2, 0.1, 2290.7, 2.3]]), (2, 9))
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_nan_gradient_reaches_only_the_pixels_of_its_bin(backend, deterministic):
+    grad = np.ones((1, 2, 2, 2), f32)
+    grad[0, 1, 0, 1] = NAN
+    gradient = backend.roi_align_backward(
+        grad, f32([[0, 0, 0, 4, 4]]), (1, 2, 5, 5), deterministic=deterministic
+    )
+    assert np.argwhere(np.isnan(gradient[0])).tolist() == [
+        [1, y, x] for y in (0, 1) for x in (2, 3)
+    ]
+
+
 def test_many_rois_on_one_tile(backend):
     shape = (1, 2, 16, 16)
     check(backend, shape, random_rois(np.random.default_rng(4), 40, shape, largest=3), (14, 14))
@@ -230,9 +259,8 @@ def test_wild_values_cannot_escape_or_hang(backend, mode, ratio, channels):
     )
     assert np.isfinite(gradient).all()
     if argmax is None:
-        assert np.isfinite(
-            gradient_by_index(backend, output, rois, features.shape, ratio=ratio)
-        ).all()
+        for way in (gradient_by_index, gradient_in_any_order):
+            assert np.isfinite(way(backend, output, rois, features.shape, ratio=ratio)).all()
 
 
 @pytest.mark.parametrize(
@@ -249,6 +277,7 @@ def test_empty_tensors(backend, shape, size):
     output, _ = backend.roi_align(np.ones(shape, f32), rois, size)
     assert not output.any()
     assert not backend.roi_align_backward(np.ones_like(output), rois, shape).any()
+    assert not gradient_in_any_order(backend, np.ones_like(output), rois, shape).any()
 
 
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])

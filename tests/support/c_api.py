@@ -253,9 +253,11 @@ class Backend:
         return keep[:count].tolist()
 
     @staticmethod
-    def roi_options(scale=1.0, ratio=0, convention="aligned", mode="avg"):
+    def roi_options(scale=1.0, ratio=0, convention="aligned", mode="avg", deterministic=True):
         size = c.sizeof(RoiAlignOptions)
-        return RoiAlignOptions(size, scale, ratio, CONVENTIONS[convention], mode == "max", 1)
+        return RoiAlignOptions(
+            size, scale, ratio, CONVENTIONS[convention], mode == "max", deterministic
+        )
 
     def roi_align(self, features, rois, size, layouts=("contiguous",) * 2, **options):
         """(output, argmax or None)."""
