@@ -31,7 +31,7 @@ const probe_driver *driver(void)
 typedef struct job_memory {
     char workspace[4096];
     float boxes[3][4], scores[3], roi[5];
-    uint16_t pixels[4], pooled;
+    uint16_t pixels[16], pooled[4];
     int32_t keep[3], count, sum;
 } job_memory;
 
@@ -122,10 +122,11 @@ rtdet_status run_nms(job_place place)
 static rtdet_status pooling_job(job_memory *gpu, job_place place, const void *data)
 {
     (void)data;
-    const int64_t map[] = {1, 1, 2, 2}, rows[] = {1, 5}, bins[] = {1, 1, 1, 1};
+    /* Fewer channels would go to a module that has only one tier. */
+    const int64_t map[] = {1, 4, 2, 2}, rows[] = {1, 5}, bins[] = {1, 4, 1, 1};
     const rtdet_tensor input = tensor(place, gpu->pixels, RTDET_BFLOAT, 16, 4, map);
     const rtdet_tensor rois = tensor(place, gpu->roi, RTDET_FLOAT, 32, 2, rows);
-    const rtdet_tensor output = tensor(place, &gpu->pooled, RTDET_BFLOAT, 16, 4, bins);
+    const rtdet_tensor output = tensor(place, gpu->pooled, RTDET_BFLOAT, 16, 4, bins);
     const rtdet_roi_align_options options = {
         .struct_size = sizeof options, .spatial_scale = 1, .convention = RTDET_ROI_ALIGNED};
     const rtdet_queue queue = {.struct_size = sizeof queue, .stream = place.stream};
@@ -137,7 +138,7 @@ rtdet_status run_pooling(job_place place)
     enum { ONE = 0x3f80, TWO = 0x4000, FOUR = 0x4080 };
     job_memory memory = {.pixels = {ONE, ONE, TWO, FOUR}, .roi = {0, 0, 0, 2, 2}};
     const rtdet_status status = run_job(pooling_job, place, NULL, &memory);
-    REQUIRE(status || memory.pooled == TWO);
+    REQUIRE(status || memory.pooled[0] == TWO);
     return status;
 }
 
