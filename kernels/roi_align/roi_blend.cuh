@@ -43,11 +43,6 @@ RT_FN void add_scaled(quad (&sums)[QUADS], rt_real weight, const stored_quad (&v
 // For each tap, adds its weight times load(source, q) to each quad q. The taps' sources lie
 // `stride` apart.
 struct plain_loop {
-    RT_FN rt_scalar load_channel(const rt_scalar *row, int stride, int channel)
-    {
-        return *rt_step(row, stride, channel);
-    }
-
     template <typename Source, typename Stride, typename Load>
     RT_FN void add_taps(tap_weights taps, const Source *source, Stride stride, quad (&sums)[QUADS],
                         Load load)
@@ -71,25 +66,20 @@ struct plain_loop {
 // before it issues the rest, at up to 1.7 times the time. It cannot if each turn of the loop adds
 // what the turn before loaded.
 struct staggered_loop {
-    // rt_step would hold the stride in a register, and so spill a loaded value in every turn.
-    RT_FN rt_scalar load_channel(const rt_scalar *row, int stride, int channel)
-    {
-        return *(const rt_scalar *)((const char *)row +
-                                    (rt_i64)stride * (channel * (int)sizeof *row));
-    }
-
     template <typename Load>
     RT_FN void add_taps(tap_weights taps, const rt_scalar *source, rt_i64 stride,
                         quad (&sums)[QUADS], Load load)
     {
         stored_quad values[QUADS] = {};
-        rt_real weight = 0;
         const rt_real *next = taps.first;
+        bool has_values = false;
         RT_NO_UNROLL
-        for (int left = taps.count;; left--, next += taps.stride, source += stride) {
-            add_scaled(sums, weight, values);
+        for (int left = taps.count;;
+             left--, next += taps.stride, source += stride, has_values = true) {
+            // The weight is read again: held in a register, it would spill a loaded value.
+            add_scaled(sums, has_values ? next[-taps.stride] : 0, values);
             RT_NO_UNROLL
-            for (; left > 0 && (weight = *next) == 0; left--, next += taps.stride)
+            for (; left > 0 && *next == 0; left--, next += taps.stride)
                 source += stride;
             if (left == 0)
                 return;
@@ -122,10 +112,9 @@ RT_FN void blend_rows(const roi_planes &planes, const rt_scalar *source, int cha
     } else if (is_quick_group(planes, channels)) {
         const int stride = (int)planes.view.stride[1];
         Loop::add_taps(taps, source, row_stride, sums, [&](const rt_scalar *row, int q) {
-            return stored_quad{{Loop::load_channel(row, stride, 4 * q),
-                                Loop::load_channel(row, stride, 4 * q + 1),
-                                Loop::load_channel(row, stride, 4 * q + 2),
-                                Loop::load_channel(row, stride, 4 * q + 3)}};
+            return stored_quad{{*rt_step(row, stride, 4 * q), *rt_step(row, stride, 4 * q + 1),
+                                *rt_step(row, stride, 4 * q + 2),
+                                *rt_step(row, stride, 4 * q + 3)}};
         });
     } else {
         const rt_i64 stride = planes.view.stride[1];
