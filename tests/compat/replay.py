@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import rtdet.compat
-from rtdet._libraries import Torch
+from rtdet._libraries import Library, Torch
 from rtdet.compat import _bridge
 
 
@@ -55,7 +55,8 @@ class Spy:
 
         def counted(*arguments):
             self.calls += 1
-            return call(*arguments)
+            # Torch's own way skips `export`, which stands in for a GPU.
+            return (call if Torch.export is EXPORT else Library.call)(*arguments)
 
         Torch.call = counted
 

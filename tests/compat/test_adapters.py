@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-import re
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +37,7 @@ def test_entries_match_their_references(any_python, place, tmp_path):
     calls.write_bytes(pickle.dumps([case.recorded() for case in cases], 4))
     replay = Path(__file__).with_name("replay.py")
     log = any_python.add_stale_extensions()(replay, place, calls, results, RTDET_LOG="info").stderr
-    assert bool(re.search(r"roi_align_forward\w*_f32 on GPU", log)) == (place != "host")
+    assert ("roi_align_forward_f32 on GPU" in log) == (place != "host")
 
     outcomes, faults = pickle.loads(results.read_bytes()), []
     assert len(outcomes) == 2 * len(cases)
