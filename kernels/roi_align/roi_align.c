@@ -120,11 +120,16 @@ static roi_channel_shares deal_channels(const roi_align_params *p, int64_t piece
     return shares;
 }
 
+static void split_indices_by(roi_align_params *p, const int size[2])
+{
+    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+}
+
 static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
 {
     const int *size = p->pooled.size;
-    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
-    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+    split_indices_by(p, size);
     const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
     rt_gpu_launch(call, p->channels == 1 ? "pool_one" : "pool_few",
                   rt_ceil_div(bins, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
@@ -176,8 +181,7 @@ static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
 {
     enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
     const int *size = p->map.size;
-    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
-    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+    split_indices_by(p, size);
     const int64_t pixels = (int64_t)p->images * size[RT_Y] * size[RT_X], pieces = piece_count(p);
     rt_gpu_call call = rt_gpu_begin(check, 0, "roi_align_backward_by_atomics_f32");
     rt_gpu_launch(&call, "clear", rt_ceil_div(pixels, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
@@ -229,8 +233,7 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
     }
     const int groups = channel_groups(p);
     p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
-    p->radices[RT_Y] = rt_make_radix(p->tiles[RT_Y]);
-    p->radices[RT_X] = rt_make_radix(p->tiles[RT_X]);
+    split_indices_by(p, p->tiles);
     rt_gpu_launch(&call, "gather",
                   (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * p->adjacent_groups.value,
                   rt_ceil_div(groups, p->adjacent_groups.value), ROI_TILE_THREADS, p);

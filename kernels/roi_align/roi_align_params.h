@@ -15,8 +15,9 @@
 /* With up to this many words of 32 pieces, a block can do without the index. */
 #define ROI_SMALL_JOB_WORDS 32
 #define ROI_FORWARD_THREADS 256
-/* With up to this many channels, a thread takes one bin of them all; and backward, one pixel. */
+/* Forward, with up to this many channels, a thread takes one bin of them all. */
 #define ROI_FEW_CHANNELS 3
+/* Backward, up to this many channels of float32 may add atomically. */
 #define ROI_ATOMIC_CHANNELS 4
 #define ROI_FEW_THREADS 128
 
