@@ -154,7 +154,7 @@ def test_shapes(host_or_gpu, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", list(SHAPES)[1::6])
+@pytest.mark.parametrize("name", ["groups that cross offset groups", "several strips and tiles"])
 def test_without_tensor_cores(floor, name, dtype):
     check(floor, SHAPES[name], dtype)
 
