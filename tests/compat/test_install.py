@@ -83,6 +83,7 @@ def test_unrelated_modules_of_the_same_names_are_left_alone(python):
 
 
 def test_what_the_builds_would_generate(python):
+    pytest.importorskip("pycocotools")
     python.write("mmdet/__init__.py", "from .version import __version__, short_version")
     python.write("pycocotools/__init__.py")
     program = "import mmdet, pycocotools._mask as m; print(mmdet.short_version, m.toBbox.__name__)"
