@@ -86,12 +86,12 @@ static rtdet_status run(rt_check *check, pyramid *job)
     const size_t dealt_size =
         5 * (size_t)dealing->levels * (size_t)dealing->roi_count * rt_type_size(real);
     /* The levels take turns with the start of the workspace. */
-    size_t index_size = 0, workspace_size = 0;
+    size_t room = 0, workspace_size = 0;
     for (int level = 0; job->way == RT_BACKWARD && level < dealing->levels; level++) {
-        const size_t own = roi_align_index_size(&job->levels[level]);
-        index_size = own > index_size ? own : index_size;
+        const size_t own = roi_align_backward_room(&job->levels[level]);
+        room = own > room ? own : room;
     }
-    rt_reserve(&workspace_size, (rt_i64)index_size);
+    rt_reserve(&workspace_size, (rt_i64)room);
     const rt_i64 dealt = rt_reserve(&workspace_size, (rt_i64)dealt_size);
     if (!rt_is_ready(check, workspace_size))
         return check->status;

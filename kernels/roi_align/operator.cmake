@@ -11,4 +11,4 @@ foreach(family roi_align_forward_by_bins roi_align_max_forward roi_align_max_bac
   operator_modules(${family} TYPES f16 bf16 f32 f64)
 endforeach()
 operator_modules(roi_align_backward TYPES f16 bf16 f32 f64 VARIANT small ROI_SMALL_JOB)
-operator_modules(roi_align_backward_by_atomics TYPES f32)
+operator_modules(roi_align_backward_by_atomics TYPES f16 bf16 f32)

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "kernels/common/gpu_call.h"
+#include "kernels/common/float_sums_call.h"
 #include "kernels/common/roi_check.h"
 #include "kernels/roi_align/roi_align_call.h"
 
@@ -58,6 +58,12 @@ static int64_t piece_count(const roi_align_params *p)
     return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
 }
 
+static void cut_into_pieces(roi_align_params *p, int axis, int piece_bins)
+{
+    p->piece_bins[axis] = piece_bins;
+    p->pieces[axis] = (int)rt_ceil_div(p->pooled.size[axis], piece_bins);
+}
+
 roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet_tensor *map,
                                   const rtdet_tensor *rois, const rtdet_tensor *pooled,
                                   const rtdet_roi_align_options *options)
@@ -75,7 +81,7 @@ roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet
     p.channels = features.shape[1];
     p.roi_count = bins.elements > 0 ? boxes.shape[0] : 0;
     for (int axis = RT_Y; axis <= RT_X; axis++) {
-        p.pieces[axis] = (int)rt_ceil_div(p.pooled.size[axis], ROI_PIECE);
+        cut_into_pieces(&p, axis, ROI_PIECE);
         p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
     }
     const int64_t pieces = piece_count(&p);
@@ -126,6 +132,22 @@ static void split_indices_by(roi_align_params *p, const int size[2])
     p->radices[RT_X] = rt_make_radix(size[RT_X]);
 }
 
+/* The pieces of a large box on a large map, such as a mask's, would be long jobs and too wide to
+ * blend. But an RoI that is one piece stays whole: those are mostly small, whatever the map. */
+static void shrink_pieces(roi_align_params *p)
+{
+    enum { LEAST_BINS = 4, SHRINKAGE = ROI_PIECE / LEAST_BINS };
+    const int most_pixels[] = {[RT_Y] = 96, [RT_X] = 384};
+    if (p->sampling_ratio > 0 || piece_count(p) > INT32_MAX / (SHRINKAGE * SHRINKAGE))
+        return;
+    for (int axis = RT_Y; axis <= RT_X; axis++) {
+        const int64_t fitting =
+            (int64_t)most_pixels[axis] * p->pooled.size[axis] / rt_max(p->map.size[axis], 1);
+        if (p->pieces[axis] > 1 && fitting < ROI_PIECE)
+            cut_into_pieces(p, axis, rt_max((int)fitting, LEAST_BINS));
+    }
+}
+
 static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
 {
     const int *size = p->pooled.size;
@@ -154,6 +176,7 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
     if (goes_by_bins) {
         pool_by_bins(&call, p);
     } else {
+        shrink_pieces(p);
         const int64_t pieces = piece_count(p);
         p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
         rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
@@ -171,40 +194,63 @@ static int channel_groups(const roi_align_params *p)
     return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
 }
 
+static rt_tensor map_tensor(const roi_align_params *p)
+{
+    return (rt_tensor){p->map.view, {p->images, p->channels, p->map.size[RT_Y], p->map.size[RT_X]}};
+}
+
+static int channel_quads(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_ATOMIC_CHANNELS);
+}
+
+/* A tile visits all the pieces of an enlarged box in turn, and few channels make few tiles. */
 static bool adds_atomically(const roi_align_params *p)
 {
-    return p->channels <= ROI_ATOMIC_CHANNELS && p->map.view.type == RT_F32 && !p->is_max &&
-           !p->is_deterministic;
+    enum { MANY_PIECES = 9, SOME_CHANNELS = 32 };
+    const bool is_fine = (int64_t)p->pieces[RT_Y] * p->pieces[RT_X] >= MANY_PIECES;
+    if (p->channels > (is_fine ? SOME_CHANNELS : ROI_ATOMIC_CHANNELS) || p->is_max ||
+        p->is_deterministic)
+        return false;
+    const rt_tensor map = map_tensor(p);
+    return rt_can_have_float_sums(&map) && piece_count(p) * channel_quads(p) <= INT32_MAX;
 }
 
 static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
 {
     enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
-    const int *size = p->map.size;
-    split_indices_by(p, size);
-    const int64_t pixels = (int64_t)p->images * size[RT_Y] * size[RT_X], pieces = piece_count(p);
-    rt_gpu_call call = rt_gpu_begin(check, 0, "roi_align_backward_by_atomics_f32");
-    rt_gpu_launch(&call, "clear", rt_ceil_div(pixels, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
-    if (!call.status && pieces > 0) {
+    static const char *const modules[] = RT_MODULE_NAMES("roi_align_backward_by_atomics");
+    const rt_tensor map = map_tensor(p);
+    const int64_t jobs = piece_count(p) * channel_quads(p);
+    rt_gpu_call call = rt_gpu_begin(check, rt_float_sums_size(&map), modules[map.view.type]);
+    const rt_float_sums sums = rt_clear_sums(&call, &map);
+    p->sums = sums.view;
+    p->channel_quads = rt_make_radix(channel_quads(p));
+    if (!call.status && jobs > 0) {
         const int blocks_per_piece = (int)rt_ceil_div(
-            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), pieces);
-        rt_gpu_launch(&call, "scatter", pieces, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
+            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), jobs);
+        rt_gpu_launch(&call, "scatter", jobs, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
                       ROI_FEW_THREADS, p);
     }
+    rt_store_sums(&call, &sums);
     return rt_gpu_end(&call);
 }
 
 /* In a small job, every block tests every piece for less than a launch and a workspace cost. */
-size_t roi_align_index_size(const roi_align_params *p)
+static size_t index_size_of(const roi_align_params *p)
 {
-    if (adds_atomically(p))
-        return 0;
     const double cheap_words = 1 << 15;
     const double blocks = (double)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * channel_groups(p);
     if (!p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
         blocks * p->words_per_row <= cheap_words)
         return 0;
     return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
+}
+
+size_t roi_align_backward_room(const roi_align_params *p)
+{
+    const rt_tensor map = map_tensor(p);
+    return adds_atomically(p) ? rt_float_sums_size(&map) : index_size_of(p);
 }
 
 rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
@@ -221,7 +267,7 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
     if (adds_atomically(p))
         return add_atomically(check, p);
 
-    const size_t index_size = roi_align_index_size(p);
+    const size_t index_size = index_size_of(p);
     rt_gpu_call call = rt_gpu_begin(check, index_size,
                                     modules[index_size == 0 && !p->is_max ? 2 : p->is_max][type]);
     const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
@@ -284,6 +330,6 @@ rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
     rt_check *check = RT_QUERY(bytes);
     const roi_align_params p =
         roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
-    rt_is_ready(check, roi_align_index_size(&p));
+    rt_is_ready(check, roi_align_backward_room(&p));
     return rt_blame("roi_align backward", check->status);
 }

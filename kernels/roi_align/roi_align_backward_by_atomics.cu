@@ -1,22 +1,10 @@
-// The gradient of average RoIAlign in a few channels of float32. Tiles would be too few to hide the
+// The gradient of average RoIAlign in a few channels. Tiles would be too few to hide the
 // pieces that each visits in turn. So a block takes a piece, and adds once to each pixel that it
 // reaches, a window of the map at a time.
-#include "kernels/common/exact_sum.cuh"
+#include "kernels/common/float_sums.cuh"
 #include "kernels/roi_align/roi_blend.cuh"
 
 constexpr int WINDOW = ROI_FEW_THREADS / 2;
-
-// A thread to a pixel.
-RT_KERNEL(clear, ROI_FEW_THREADS, 8, const roi_align_params p)
-{
-    rt_i64 image = rt_thread_index();
-    const int column = rt_take_digit(&image, p.radices[RT_X]),
-              row = rt_take_digit(&image, p.radices[RT_Y]);
-    RT_UNROLL
-    for (int c = 0; c < ROI_ATOMIC_CHANNELS; c++)
-        if (image < p.images && c < p.channels)
-            *roi_element(&p.map, image, c, row, column) = 0;
-}
 
 // How the piece meets a window. A line is a row or a column of its pixels.
 struct window_plan {
@@ -25,7 +13,7 @@ struct window_plan {
     rt_range bins[2][WINDOW];                  // that reach each line
 };
 
-RT_FN void stage_grads(const roi_align_params &p, roi_piece piece, window_plan &plan)
+RT_FN void stage_grads(const roi_align_params &p, roi_piece piece, int channel, window_plan &plan)
 {
     RT_UNROLL
     for (int first = 0; first < ROI_PIECE * ROI_PIECE; first += ROI_FEW_THREADS) {
@@ -34,9 +22,10 @@ RT_FN void stage_grads(const roi_align_params &p, roi_piece piece, window_plan &
         quad grad = {};
         RT_UNROLL
         for (int c = 0; c < ROI_ATOMIC_CHANNELS; c++)
-            if (is_there && c < p.channels)
-                grad.channel[c] = *roi_element(&p.pooled, piece.roi, c, piece.rows.first + row,
-                                               piece.columns.first + column);
+            if (is_there && channel + c < p.channels)
+                grad.channel[c] =
+                    rt_widen(*roi_element(&p.pooled, piece.roi, channel + c, piece.rows.first + row,
+                                          piece.columns.first + column));
         plan.grads[row][column] = grad;
     }
 }
@@ -88,7 +77,9 @@ RT_FN rt_range window_of(rt_range pixels, int place)
 RT_KERNEL(scatter, ROI_FEW_THREADS, 8, const roi_align_params p)
 {
     __shared__ window_plan plan;
-    const roi_piece piece = piece_at(p, blockIdx.x);
+    int index = blockIdx.x;
+    const int channel = rt_take_small_digit(&index, p.channel_quads) * ROI_ATOMIC_CHANNELS;
+    const roi_piece piece = piece_at(p, index);
     const roi_geometry geometry = roi_geometry_of(&p, piece.roi);
     if (geometry.image < 0)
         return;
@@ -99,7 +90,7 @@ RT_KERNEL(scatter, ROI_FEW_THREADS, 8, const roi_align_params p)
               windows = ((rt_u32)all_rows.count + WINDOW - 1) / WINDOW * across;
     if ((int)blockIdx.y >= windows)
         return;
-    stage_grads(p, piece, plan);
+    stage_grads(p, piece, channel, plan);
     RT_NO_UNROLL
     for (int window = blockIdx.y; window < windows; window += gridDim.y) {
         const rt_range rows = window_of(all_rows, window / across),
@@ -107,16 +98,16 @@ RT_KERNEL(scatter, ROI_FEW_THREADS, 8, const roi_align_params p)
         plan_window(geometry, piece, rows, columns, plan);
         const rt_divisor width = rt_make_divisor(columns.count);
         RT_NO_UNROLL
-        for (int index = threadIdx.x; index < rows.count * columns.count;
-             index += ROI_FEW_THREADS) {
-            const rt_division at = rt_divide(index, width);
+        for (int place = threadIdx.x; place < rows.count * columns.count;
+             place += ROI_FEW_THREADS) {
+            const rt_division at = rt_divide(place, width);
             const quad sum = gradient_of_pixel(plan, at.quotient, at.remainder);
-            float *pixel = roi_element(&p.map, geometry.image, 0, rows.first + at.quotient,
-                                       columns.first + at.remainder);
+            float *pixel = rt_sum_at(p.sums, geometry.image, channel, rows.first + at.quotient,
+                                     columns.first + at.remainder);
             RT_UNROLL
             for (int c = 0; c < ROI_ATOMIC_CHANNELS; c++)
-                if (c < p.channels && sum.channel[c] != 0)
-                    rt_add_to_global(pixel + c * p.map.view.stride[1], sum.channel[c]);
+                if (channel + c < p.channels && sum.channel[c] != 0)
+                    rt_add_to_global(pixel + c * p.sums.stride[1], sum.channel[c]);
         }
         __syncthreads();
     }

@@ -11,7 +11,7 @@ roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet
                                   const rtdet_roi_align_options *options);
 
 /* What the backward pass needs at the start of the workspace. */
-size_t roi_align_index_size(const roi_align_params *p);
+size_t roi_align_backward_room(const roi_align_params *p);
 
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p);
 rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p);

@@ -17,7 +17,7 @@
 #define ROI_FORWARD_THREADS 256
 /* Forward, with up to this many channels, a thread takes one bin of them all. */
 #define ROI_FEW_CHANNELS 3
-/* Backward, up to this many channels of float32 may add atomically. */
+/* Backward, a block that adds atomically takes this many channels. */
 #define ROI_ATOMIC_CHANNELS 4
 #define ROI_FEW_THREADS 128
 
@@ -48,16 +48,18 @@ typedef struct roi_align_params {
     int is_one_level; /* of several: RoIs whose index is ROI_ELSEWHERE are left to another */
 
     /* For the GPU alone. */
-    int pieces[2]; /* of an RoI */
+    int pieces[2], piece_bins[2]; /* of an RoI, and of a whole piece */
     roi_channel_shares shares;
     int tiles[2];             /* of an image */
-    rt_radix radices[2];      /* that split an index into bins, tiles or pixels */
+    rt_radix radices[2];      /* that split an index into bins or tiles */
     rt_radix adjacent_groups; /* of channels, whose blocks follow each other */
     /* Rows of a bit for each piece: whether it touches each image, row of tiles and column. A
      * small job has none. */
     rt_u32 *touches;
     int words_per_row;
     int rows_per_cache_line; /* of `pooled`, at least 1 */
+    rt_view sums;            /* float_sums.h */
+    rt_radix channel_quads;
 } roi_align_params;
 
 #define ROI_ELSEWHERE (-2)

@@ -13,9 +13,10 @@ struct roi_piece {
     rt_range rows, columns; // of bins
 };
 
-RT_FN rt_range bins_of_piece(int place, int bins)
+RT_FN rt_range bins_of_piece(const roi_align_params &p, int axis, int place)
 {
-    return {place * ROI_PIECE, rt_min(bins - place * ROI_PIECE, ROI_PIECE)};
+    const int first = place * p.piece_bins[axis];
+    return {first, rt_min(p.pooled.size[axis] - first, p.piece_bins[axis])};
 }
 
 RT_FN roi_piece piece_at(const roi_align_params &p, int index)
@@ -24,8 +25,8 @@ RT_FN roi_piece piece_at(const roi_align_params &p, int index)
     if (per_roi == 1)
         return {index, {0, p.pooled.size[RT_Y]}, {0, p.pooled.size[RT_X]}};
     const int place = index % per_roi;
-    return {index / per_roi, bins_of_piece(place / p.pieces[RT_X], p.pooled.size[RT_Y]),
-            bins_of_piece(place % p.pieces[RT_X], p.pooled.size[RT_X])};
+    return {index / per_roi, bins_of_piece(p, RT_Y, place / p.pieces[RT_X]),
+            bins_of_piece(p, RT_X, place % p.pieces[RT_X])};
 }
 
 RT_FN rt_range range_of_bits(rt_u32 bits)

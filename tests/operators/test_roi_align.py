@@ -30,7 +30,7 @@ def check(backend, shape, rois, size, dtype=f32, layouts=("contiguous",) * 2, **
 
 
 def gradient_in_any_order(backend, grad, rois, shape, layouts=("contiguous",) * 2, **options):
-    """On a GPU, up to 4 channels of float32 then add atomically."""
+    """On a GPU, few channels then add atomically."""
     return backend.roi_align_backward(
         grad, rois, shape, None, layouts, deterministic=False, **options
     )
@@ -176,6 +176,19 @@ def test_wide_boxes(backend, layout, width, ratio):
 def test_crops_of_an_image_enlarged_and_reduced(host_or_gpu, channels, layout, ratio):
     rois = f32([[1, 3.3, 2.1, 7.9, 6.2], [0, -4.2, 1.7, 199.1, 141.3], [1, 20.1, 9.3, 180.7, 21.9]])
     check(host_or_gpu, (2, channels, 140, 190), rois, (20, 18), layouts=(layout,) * 2, ratio=ratio)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, f32, np.float64])
+@pytest.mark.parametrize(("channels", "layout"), list(zip([1, 6, 9], LAYOUTS)))
+def test_enlarged_crops_of_some_channels(gpu, channels, layout, dtype):
+    rois = f32([[1, 3.3, 2.1, 7.9, 6.2], [0, -4.2, 1.7, 20.1, 11.3]])
+    check(gpu, (2, channels, 14, 19), rois, (33, 35), dtype, (layout,) * 2)
+
+
+@pytest.mark.parametrize(("height", "width", "size"), [(200, 9, 17), (9, 500, 19), (3, 2100, 18)])
+def test_masks_on_a_large_map_are_cut_into_small_pieces(gpu, height, width, size):
+    rois = f32([[0, 0.3, -1.2, width - 0.6, height + 0.7], [0, 2.2, 0.4, 8.1, 2.7]])
+    check(gpu, (1, 5, height, width), rois, (size, size))
 
 
 def test_more_windows_than_blocks(gpu):

@@ -1,0 +1,62 @@
+/* The host's side of float_sums.h. A gradient is [images, channels, rows, columns]. */
+#ifndef RT_FLOAT_SUMS_CALL_H
+#define RT_FLOAT_SUMS_CALL_H
+
+#include "kernels/common/float_sums.h"
+#include "kernels/common/gpu_call.h"
+
+static inline bool rt_is_dense_in_order(const rt_tensor *tensor, const int innermost_first[4])
+{
+    rt_i64 stride = 1;
+    for (int i = 0; i < 4; i++) {
+        const int dim = innermost_first[i];
+        if (tensor->shape[dim] > 1 && tensor->view.stride[dim] != stride)
+            return false;
+        stride *= tensor->shape[dim];
+    }
+    return true;
+}
+
+static inline bool rt_can_have_float_sums(const rt_tensor *gradient)
+{
+    static const int contiguous[] = {3, 2, 1, 0}, channels_last[] = {1, 3, 2, 0};
+    return gradient->view.type != RT_F64 && (rt_is_dense_in_order(gradient, contiguous) ||
+                                             rt_is_dense_in_order(gradient, channels_last));
+}
+
+static inline rt_i64 rt_count_of_sums(const rt_tensor *gradient)
+{
+    const int *shape = gradient->shape;
+    return (rt_i64)shape[0] * shape[1] * shape[2] * shape[3];
+}
+
+static inline size_t rt_float_sums_size(const rt_tensor *gradient)
+{
+    return gradient->view.type == RT_F32 ? 0 : (size_t)rt_count_of_sums(gradient) * sizeof(float);
+}
+
+static inline void rt_launch_for_sums(rt_gpu_call *call, const char *kernel,
+                                      const rt_float_sums *sums)
+{
+    rt_gpu_launch(call, kernel, rt_ceil_div(sums->count, RT_SUMS_THREADS * RT_SUMS_PER_THREAD), 1,
+                  RT_SUMS_THREADS, sums);
+}
+
+/* For a module that includes float_sums.cuh. The sums start the workspace. */
+static inline rt_float_sums rt_clear_sums(rt_gpu_call *call, const rt_tensor *gradient)
+{
+    rt_float_sums sums = {gradient->view, gradient->view.data, rt_count_of_sums(gradient)};
+    if (gradient->view.type != RT_F32)
+        sums.view.data = call->workspace;
+    sums.view.type = RT_F32;
+    rt_launch_for_sums(call, "clear_sums", &sums);
+    return sums;
+}
+
+static inline void rt_store_sums(rt_gpu_call *call, const rt_float_sums *sums)
+{
+    if (sums->view.data != sums->gradient)
+        rt_launch_for_sums(call, "store_sums", sums);
+}
+
+#endif
