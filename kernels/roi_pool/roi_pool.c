@@ -1,6 +1,7 @@
 /* RoIPool: check, choose, launch. */
 #include "rtdet/roi_pool.h"
 
+#include "kernels/common/float_sums_call.h"
 #include "kernels/common/packing_call.h"
 #include "kernels/common/roi_check.h"
 #include "kernels/roi_pool/roi_pool_params.h"
@@ -17,16 +18,21 @@ static bool suits_tiles(const roi_pool_params *p)
            shape[2] * shape[3] > CACHED_PIXELS;
 }
 
-/* A thread finds its window once, so it takes many channels while that leaves enough threads. */
+/* A thread finds its window once, so it takes many channels while that leaves enough threads. In a
+ * small job it takes only one, and more of its pixels at a time. */
 static void pool_by_bins(rt_gpu_call *call, roi_pool_params *p)
 {
-    enum { BLOCKS_PER_MULTIPROCESSOR = 32 };
-    const int channels = p->map.shape[1];
+    enum { BLOCKS_PER_MULTIPROCESSOR = 32, FEW_BLOCKS_PER_MULTIPROCESSOR = 8 };
+    const int channels = p->map.shape[1], multiprocessors = rt_gpu_multiprocessors(call);
     const int64_t blocks = rt_ceil_div(p->pooled.places, ROI_POOL_THREADS);
-    const int wanted = BLOCKS_PER_MULTIPROCESSOR * rt_gpu_multiprocessors(call);
-    p->block_channels = (int)rt_round_up(rt_ceil_div(channels, rt_ceil_div(wanted, blocks)), 4);
-    rt_gpu_launch(call, "pool", blocks, rt_ceil_div(channels, p->block_channels), ROI_POOL_THREADS,
-                  p);
+    const int wanted = BLOCKS_PER_MULTIPROCESSOR * multiprocessors;
+    const bool takes_one =
+        channels == 1 ||
+        blocks * channels <= (int64_t)FEW_BLOCKS_PER_MULTIPROCESSOR * multiprocessors;
+    p->block_channels =
+        takes_one ? 1 : (int)rt_round_up(rt_ceil_div(channels, rt_ceil_div(wanted, blocks)), 4);
+    rt_gpu_launch(call, takes_one ? "pool_one" : "pool", blocks,
+                  rt_ceil_div(channels, p->block_channels), ROI_POOL_THREADS, p);
 }
 
 static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
@@ -63,6 +69,30 @@ static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
     return rt_gpu_end(&call);
 }
 
+/* Bands are slow if they are few, or if a pixel or an RoI has many terms. */
+static bool suits_atomics(const roi_pool_params *p)
+{
+    enum { FEW_CHANNELS = 8, MANY_TERMS = 8, MANY_BINS = 1024 };
+    const int *shape = p->map.shape;
+    const bool is_crowded = p->pooled.places / MANY_TERMS > (rt_i64)shape[0] * shape[2] * shape[3];
+    const bool is_fine = (rt_i64)p->pooled.rows.value * p->pooled.columns.value > MANY_BINS;
+    return (shape[1] <= FEW_CHANNELS || ((is_crowded || is_fine) && p->map.view.stride[1] != 1)) &&
+           rt_can_have_float_sums(&p->map);
+}
+
+static rtdet_status add_atomically(const rt_check *check, roi_pool_params *p)
+{
+    static const char *const modules[] = RT_MODULE_NAMES("roi_pool_backward_by_atomics");
+    rt_gpu_call call = rt_gpu_begin(check, rt_float_sums_size(&p->map), modules[p->map.view.type]);
+    const rt_float_sums sums = rt_clear_sums(&call, &p->map);
+    p->sums = sums.view;
+    p->width = rt_make_radix(p->map.shape[3]);
+    rt_gpu_launch(&call, "scatter", rt_ceil_div(p->pooled.places, ROI_POOL_THREADS),
+                  rt_ceil_div(p->map.shape[1], ROI_POOL_ATOMIC_CHANNELS), ROI_POOL_THREADS, p);
+    rt_store_sums(&call, &sums);
+    return rt_gpu_end(&call);
+}
+
 static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_deterministic)
 {
     static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_backward_cpu);
@@ -75,11 +105,16 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
     bool is_packed = shape[1] > 1;
     for (int dim = 0; dim < 4; dim++)
         is_packed &= shape[dim] == 1 || p->map.view.stride[dim] == packed.stride[dim];
-    const size_t workspace_size = is_packed ? (size_t)rt_packed_bytes(&planar, type) : 0;
+    const bool is_atomic = !is_deterministic && suits_atomics(p);
+    const size_t workspace_size = is_atomic   ? rt_float_sums_size(&p->map)
+                                  : is_packed ? (size_t)rt_packed_bytes(&planar, type)
+                                              : 0;
     if (!rt_is_ready(check, workspace_size) || pixels * planes == 0)
         return check->status;
     if (rt_on_host(check))
         return rt_host_status(on_host[type](p));
+    if (is_atomic)
+        return add_atomically(check, p);
 
     rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[type]);
     if (is_packed) {

@@ -3,7 +3,7 @@
 #include "kernels/common/pack.cuh"
 #include "kernels/roi_pool/window_search.cuh"
 
-RT_KERNEL(pool, ROI_POOL_THREADS, 4, const roi_pool_params p)
+template <int CHANNELS> RT_FN void pool_own_bin(const roi_pool_params &p)
 {
     const rt_i64 place = rt_thread_index();
     if (place >= p.pooled.places)
@@ -15,11 +15,11 @@ RT_KERNEL(pool, ROI_POOL_THREADS, 4, const roi_pool_params p)
     const rt_i64 argmax_at = argmax.data ? rt_place_offset(&p.argmax, place) : 0;
     const rt_i64 first = (rt_i64)blockIdx.y * p.block_channels;
     for (rt_i64 channel = first; channel < channels && channel < first + p.block_channels;
-         channel += LANE_CHANNELS) {
-        const rt_scalar *planes[LANE_CHANNELS];
-        maximum best[LANE_CHANNELS];
+         channel += CHANNELS) {
+        const rt_scalar *planes[CHANNELS];
+        maximum best[CHANNELS];
         RT_UNROLL
-        for (int i = 0; i < LANE_CHANNELS; i++) {
+        for (int i = 0; i < CHANNELS; i++) {
             planes[i] = (const rt_scalar *)map.data +
                         rt_offset(&map, window.image, rt_min((int)channel + i, channels - 1), 0, 0);
             best[i] = no_maximum();
@@ -27,7 +27,7 @@ RT_KERNEL(pool, ROI_POOL_THREADS, 4, const roi_pool_params p)
         search_window(window, p.map.shape[3], best,
                       [&](int pixel, int i) { return planes[i][(rt_i64)pixel * p.pixel_stride]; });
         RT_UNROLL
-        for (int i = 0; i < LANE_CHANNELS; i++) {
+        for (int i = 0; i < CHANNELS; i++) {
             if (channel + i >= channels)
                 break;
             ((rt_scalar *)output.data)[pooled_at + (channel + i) * output.stride[1]] =
@@ -36,4 +36,14 @@ RT_KERNEL(pool, ROI_POOL_THREADS, 4, const roi_pool_params p)
                 ((int *)argmax.data)[argmax_at + (channel + i) * argmax.stride[1]] = best[i].pixel;
         }
     }
+}
+
+RT_KERNEL(pool, ROI_POOL_THREADS, 4, const roi_pool_params p)
+{
+    pool_own_bin<LANE_CHANNELS>(p);
+}
+
+RT_KERNEL(pool_one, ROI_POOL_THREADS, 6, const roi_pool_params p)
+{
+    pool_own_bin<1>(p);
 }

@@ -7,6 +7,8 @@
 #define ROI_POOL_THREADS 256
 /* Backward, a block sums a band of one channel's pixels in this much shared memory, or less. */
 #define ROI_POOL_BAND_BYTES (43 << 10)
+/* Or a thread adds one bin atomically, in this many channels. */
+#define ROI_POOL_ATOMIC_CHANNELS 4
 
 typedef struct roi_pool_params {
     rt_tensor map; /* the input or its gradient, or a copy of either */
@@ -20,6 +22,7 @@ typedef struct roi_pool_params {
     int bands, band_size;
     rt_radix width;
     int term_bits;
+    rt_view sums; /* float_sums.h */
 } roi_pool_params;
 
 #ifndef __cplusplus

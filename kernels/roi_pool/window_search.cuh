@@ -1,4 +1,4 @@
-// Finds a bin's window, and its maxima in LANE_CHANNELS channels.
+// Finds a bin's window, and its maxima in some channels.
 #ifndef WINDOW_SEARCH_CUH
 #define WINDOW_SEARCH_CUH
 
@@ -26,20 +26,20 @@ RT_FN bin_window window_at(const roi_pool_params &p, rt_i64 place)
 
 // Reads some pixels at a time, so as to have many loads in flight. Past the window's start it
 // repeats the first pixel. A lane's channel i is at read(pixel, i).
-template <typename Read>
-RT_FN void search_window(bin_window window, int width, maximum (&best)[LANE_CHANNELS], Read read)
+template <int CHANNELS, typename Read>
+RT_FN void search_window(bin_window window, int width, maximum (&best)[CHANNELS], Read read)
 {
-    constexpr int AT_ONCE = 4;
+    constexpr int AT_ONCE = CHANNELS == 1 ? 8 : 4;
     RT_NO_UNROLL
     for (int pixel = window.last_pixel, left_in_row = window.columns;
          pixel >= window.first_pixel;) {
-        rt_scalar values[AT_ONCE][LANE_CHANNELS];
+        rt_scalar values[AT_ONCE][CHANNELS];
         int pixels[AT_ONCE];
         RT_UNROLL
         for (int j = 0; j < AT_ONCE; j++) {
             pixels[j] = rt_max(pixel, window.first_pixel);
             RT_UNROLL
-            for (int i = 0; i < LANE_CHANNELS; i++)
+            for (int i = 0; i < CHANNELS; i++)
                 values[j][i] = read(pixels[j], i);
             pixel -= left_in_row > 1 ? 1 : width - window.columns + 1;
             left_in_row = left_in_row > 1 ? left_in_row - 1 : window.columns;
@@ -47,7 +47,7 @@ RT_FN void search_window(bin_window window, int width, maximum (&best)[LANE_CHAN
         RT_UNROLL
         for (int j = 0; j < AT_ONCE; j++) {
             RT_UNROLL
-            for (int i = 0; i < LANE_CHANNELS; i++)
+            for (int i = 0; i < CHANNELS; i++)
                 compete(&best[i], rt_widen(values[j][i]), pixels[j]);
         }
     }

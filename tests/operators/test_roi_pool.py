@@ -105,7 +105,12 @@ def test_random_shapes_and_options(backend, seed):
 @pytest.mark.parametrize("deterministic", [False, True])
 @pytest.mark.parametrize(
     ("shape", "count", "size"),
-    [((2, 2, 150, 170), 9, (3, 2)), ((2, 1, 9, 9), 600, (1, 2)), ((1, 2, 20, 20), 2, (18, 17))],
+    [
+        ((2, 9, 150, 170), 9, (3, 2)),
+        ((2, 1, 9, 9), 600, (1, 2)),
+        ((1, 9, 20, 20), 2, (18, 17)),
+        ((1, 9, 20, 20), 1, (33, 32)),
+    ],
 )
 def test_many_pixels_rois_or_bins(host_or_gpu, shape, count, size, deterministic):
     rng = np.random.default_rng(1)
@@ -118,10 +123,19 @@ def test_many_pixels_rois_or_bins(host_or_gpu, shape, count, size, deterministic
     )
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
-    ("side", "layout", "dtype"),
-    [(20, "contiguous", f32), (20, "channels_last", np.float16), (92, "contiguous", np.float64)],
+    ("channels", "layout"), [(1, "contiguous"), (6, "channels_last"), (63, "contiguous")]
 )
+def test_crowded_maps(gpu, channels, layout, dtype):
+    """63 channels are too few for tiles, and too many bins for a thread to each channel."""
+    rng, shape = np.random.default_rng(3), (2, channels, 5, 7)
+    rois = np.vstack([random_rois(rng, 24, shape), bad_rois(2)[::3]])
+    check(gpu, rng.integers(-9, 0, shape).astype(dtype), rois, (14, 14), layouts=(layout,) * 2)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(("side", "layout"), [(20, "channels_last"), (92, "contiguous")])
 def test_jobs_large_enough_for_tiles(gpu, side, layout, dtype):
     rng, shape = np.random.default_rng(2), (1, 130, side, side)
     rois = np.vstack([random_rois(rng, 18, shape), bad_rois(1)[::3]])
@@ -153,22 +167,30 @@ def test_wild_boxes_stay_in_bounds(host_or_gpu, rounded):
     assert (output == argmax + 1).all()
 
 
-def test_wild_argmax_is_skipped(host_or_gpu):
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_wild_argmax_is_skipped(host_or_gpu, deterministic):
     argmax = np.int32([[[[-2, 64, 2**31 - 1, -(2**31), 5]]]])
     tensors = [np.ones(argmax.shape, f32), f32([[0, 0, 0, 7, 7]]), argmax, like(COUNTING)]
     (gradient,) = host_or_gpu.run(
-        "roi_pool_backward", tensors, options("roi_pool", spatial_scale=1)
+        "roi_pool_backward",
+        tensors,
+        options("roi_pool", spatial_scale=1, deterministic=deterministic),
     )
     assert np.flatnonzero(gradient).tolist() == [5]
 
 
+@pytest.mark.parametrize("deterministic", [False, True])
 @pytest.mark.parametrize(
     ("shape", "count"), [((0, 2, 4, 4), 1), ((1, 0, 4, 4), 1), ((1, 2, 0, 4), 1), ((1, 2, 4, 4), 0)]
 )
-def test_empty_tensors(host_or_gpu, shape, count):
+def test_empty_tensors(host_or_gpu, shape, count, deterministic):
     grad = np.ones((count, shape[1], 2, 2), f32)
     output, argmax, gradient = pool(
-        host_or_gpu, np.ones(shape, f32), np.zeros((count, 5), f32), grad
+        host_or_gpu,
+        np.ones(shape, f32),
+        np.zeros((count, 5), f32),
+        grad,
+        deterministic=deterministic,
     )
     assert not output.any()
     assert not gradient.any()
