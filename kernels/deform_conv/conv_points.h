@@ -26,7 +26,8 @@ typedef struct conv_sample {
 } conv_sample;
 
 /* A slot is a tap of an offset group: a channel of the mask. */
-RT_FN conv_sample sample_of(const conv_params *p, conv_pixel pixel, int slot)
+RT_FN conv_sample place_sample(const conv_params *p, conv_pixel pixel, int slot, rt_real down,
+                               rt_real right, rt_real scale)
 {
     int rest = slot;
     rest = rt_take_small_digit(&rest, p->taps);
@@ -34,12 +35,7 @@ RT_FN conv_sample sample_of(const conv_params *p, conv_pixel pixel, int slot)
     const int y0 = pixel.row * p->stride[RT_Y] - p->padding[RT_Y] + tap_row * p->dilation[RT_Y];
     const int x0 =
         pixel.column * p->stride[RT_X] - p->padding[RT_X] + tap_column * p->dilation[RT_X];
-    const rt_real y =
-        (rt_real)y0 + rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot));
-    const rt_real x =
-        (rt_real)x0 + rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot + 1));
-    const rt_real scale =
-        p->mask.data ? rt_load_real(&p->mask, pixel_offset(&p->mask, pixel, slot)) : 1;
+    const rt_real y = (rt_real)y0 + down, x = (rt_real)x0 + right;
     conv_sample sample = {0, 0, 0, {0, 0, 0, scale}};
 
     const int *shape = p->input.tensor.shape;
@@ -52,6 +48,15 @@ RT_FN conv_sample sample_of(const conv_params *p, conv_pixel pixel, int slot)
     sample.point.down = y - rt_floor(y);
     sample.point.right = x - rt_floor(x);
     return sample;
+}
+
+RT_FN conv_sample sample_of(const conv_params *p, conv_pixel pixel, int slot)
+{
+    const rt_real down = rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot));
+    const rt_real right = rt_load_real(&p->offset, pixel_offset(&p->offset, pixel, 2 * slot + 1));
+    const rt_real scale =
+        p->mask.data ? rt_load_real(&p->mask, pixel_offset(&p->mask, pixel, slot)) : 1;
+    return place_sample(p, pixel, slot, down, right, scale);
 }
 
 RT_FN rt_point point_of(const conv_params *p, conv_pixel pixel, int slot)

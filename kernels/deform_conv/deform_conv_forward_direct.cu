@@ -1,7 +1,6 @@
 // Deformable convolution of small groups, which would leave a product's tiles nearly empty. A
 // thread takes one pixel and some outputs of one group, and reads every tensor where it lies.
-#include "kernels/common/device.cuh"
-#include "kernels/deform_conv/conv_points.h"
+#include "kernels/deform_conv/conv_corners.cuh"
 
 struct alignas(16) output_reals {
     rt_real at[CONV_DIRECT_OUTPUTS];
@@ -44,23 +43,10 @@ RT_FN void add_tap(const conv_params &p, int image, rt_range channels, conv_samp
                    const output_reals *weights, output_reals &sums)
 {
     const rt_view &input = p.input.tensor.view;
-    const int *shape = p.input.tensor.shape;
-    const bool has_row[] = {sample.top >= 0, sample.top + 1 < shape[2]};
-    const bool has_column[] = {sample.left >= 0, sample.left + 1 < shape[3]};
     rt_i64 at = rt_offset(&input, image, channels.first, sample.top, sample.left);
     RT_UNROLL_BY(2)
     for (int c = 0; c < channels.count; c++, at += input.stride[1], weights += p.taps.value) {
-        rt_real value = 0;
-        RT_UNROLL
-        for (int corner = 0; corner < 4; corner++) {
-            const int down = corner / 2, right = corner % 2;
-            const rt_scalar pixel =
-                sample.reaches_map && has_row[down] && has_column[right]
-                    ? ((const rt_scalar *)
-                           input.data)[at + down * input.stride[2] + right * input.stride[3]]
-                    : 0;
-            value += rt_corner_weight(sample.point, corner) * rt_widen(pixel);
-        }
+        const rt_real value = blend_corners(sample.point, read_corners(p, sample, at));
         const output_reals own = *weights;
         RT_UNROLL
         for (int i = 0; i < CONV_DIRECT_OUTPUTS; i++)

@@ -169,7 +169,10 @@ static rtdet_status convolve_directly(const rt_check *check, conv_params p)
 
 size_t conv_workspace_size(const conv_params *p, const conv_request *request)
 {
-    return goes_directly(p, request) ? 0 : lay_out(p, request).size;
+    if (goes_directly(p, request))
+        return 0;
+    return conv_is_thin(p, request) ? conv_thin_workspace_size(p, request)
+                                    : lay_out(p, request).size;
 }
 
 /* Of one group. */
@@ -179,15 +182,29 @@ typedef struct product {
     int tile_columns, most_parts;
 } product;
 
+static rt_i64 tiles_of(const conv_params *p, product job)
+{
+    return rt_ceil_div(job.rows, CONV_ROWS) * p->groups *
+           rt_ceil_div(job.columns, job.tile_columns);
+}
+
+static int steps_of(const conv_params *p, product job)
+{
+    return (int)rt_ceil_div(job.depth, CONV_STEP_VECTORS * vector_size(p));
+}
+
+static int most_parts_of(const conv_params *p, product job)
+{
+    return rt_max(rt_min(job.most_parts, steps_of(p, job) / LEAST_STEPS_PER_PART), 1);
+}
+
 static void multiply(rt_gpu_call *call, conv_params *p, product job)
 {
-    const int column_tiles = (int)rt_ceil_div(job.columns, job.tile_columns);
-    const rt_i64 tiles = rt_ceil_div(job.rows, CONV_ROWS) * p->groups * column_tiles;
+    const rt_i64 tiles = tiles_of(p, job);
     const int resident = rt_gpu_multiprocessors(call) * (job.tile_columns == CONV_WIDE ? 1 : 2);
-    p->column_tiles = rt_make_radix(column_tiles);
-    p->steps = (int)rt_ceil_div(job.depth, CONV_STEP_VECTORS * vector_size(p));
-    const rt_i64 parts = lesser(lesser(tiles ? resident / tiles : 1, job.most_parts),
-                                p->steps / LEAST_STEPS_PER_PART);
+    p->column_tiles = rt_make_radix((int)rt_ceil_div(job.columns, job.tile_columns));
+    p->steps = steps_of(p, job);
+    const rt_i64 parts = lesser(tiles ? resident / tiles : 1, most_parts_of(p, job));
     p->steps_per_part = rt_max((int)rt_ceil_div(p->steps, rt_max((int)parts, 1)), 1);
     p->parts = rt_max((int)rt_ceil_div(p->steps, p->steps_per_part), 1);
     rt_gpu_launch_shared(call, job.kernel, tiles, p->parts, CONV_THREADS,
@@ -213,10 +230,16 @@ static bool has_tensor_cores(const rt_gpu_call *call)
 static void run_forward(rt_gpu_call *call, conv_params *p, const conv_layout *layout)
 {
     const int outputs = p->output.segment;
-    const bool is_wide = has_tensor_cores(call) && outputs > 2 * CONV_NARROW;
-    multiply(call, p,
-             (product){is_wide ? "wide" : "narrow", p->pixels, outputs, weights_per_output(p),
-                       is_wide ? CONV_WIDE : CONV_NARROW, layout->most_parts});
+    product job = {"wide",    p->pixels,         outputs, weights_per_output(p),
+                   CONV_WIDE, layout->most_parts};
+    /* Narrow tiles sample more often, but on a small map they keep more multiprocessors busy. */
+    const bool fills_gpu =
+        3 * tiles_of(p, job) * most_parts_of(p, job) >= 2 * (rt_i64)rt_gpu_multiprocessors(call);
+    if (!has_tensor_cores(call) || outputs <= 2 * CONV_NARROW || !fills_gpu) {
+        job.kernel = "narrow";
+        job.tile_columns = CONV_NARROW;
+    }
+    multiply(call, p, job);
     if (p->parts > 1)
         launch_threads(call, "add_parts",
                        p->pixels * rt_ceil_div(p->output.tensor.shape[1], CONV_SUMMED_CHANNELS), 1,
@@ -334,6 +357,8 @@ rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
                                                "deform_conv_backward_tf32"};
     if (goes_directly(p, request))
         return convolve_directly(check, *p);
+    if (conv_is_thin(p, request))
+        return conv_run_thin(check, *p, request);
     const conv_layout layout = lay_out(p, request);
     const bool is_tf32 = type_of(p) == RT_F32 && request->allows_tf32;
     rt_gpu_call call =

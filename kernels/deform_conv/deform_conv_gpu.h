@@ -15,4 +15,9 @@ size_t conv_workspace_size(const conv_params *p, const conv_request *request);
 rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
                              const conv_request *request);
 
+/* The part of those two for thin offset groups. */
+bool conv_is_thin(const conv_params *p, const conv_request *request);
+size_t conv_thin_workspace_size(const conv_params *p, const conv_request *request);
+rtdet_status conv_run_thin(const rt_check *check, conv_params p, const conv_request *request);
+
 #endif

@@ -25,6 +25,9 @@
 #define CONV_STRIP 16
 /* Of a small group's outputs, a thread that convolves directly takes this many. */
 #define CONV_DIRECT_OUTPUTS 8
+/* With thin offset groups: the most outputs, and the rows of the columns in one chunk. */
+#define CONV_THIN_OUTPUTS 64
+#define CONV_THIN_ROWS 32
 /* By one thread, when the parts of the output are added up. */
 #define CONV_SUMMED_CHANNELS 8
 /* Of a pixel of the input's gradient, a lane sums this many vectors at a time. */

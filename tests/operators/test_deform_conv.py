@@ -116,7 +116,7 @@ class TestReportedCases:
 
 
 # On a GPU, small groups go through other kernels than larger ones do.
-FEW_AND_MORE = pytest.mark.parametrize("channels", [4, 13])
+FEW_AND_MORE = pytest.mark.parametrize("channels", [2, 4, 13])
 
 SHAPES = {
     "odd channels": Shape(11, 5),
@@ -159,25 +159,86 @@ def test_without_tensor_cores(floor, name, dtype):
     check(floor, SHAPES[name], dtype)
 
 
+THIN = {
+    "a channel to an offset group": Shape(7, 64, offset_groups=7),
+    "two channels to an offset group": Shape(
+        6, 11, (9, 11), (2, 3), offset_groups=3, stride=(2, 1), dilation=(2, 1), padding=(2, 0)
+    ),
+    "whole chunks": Shape(8, 9, kernel=(2, 2), offset_groups=8),
+    "too many outputs": Shape(2, 65, offset_groups=2),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, f32])
+@pytest.mark.parametrize("name", THIN)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_thin_offset_groups(gpu, name, dtype, layout):
+    absent = (2, 4) if layout == "channels_last" else ()
+    check(gpu, THIN[name], dtype, (layout,) * 2, absent)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset_type", "mask_type"),
+    [(np.float16, f32, bfloat16), (f32, np.float16, f32), (f32, np.float64, f32)],
+)
+def test_thin_offset_groups_of_mixed_types(gpu, dtype, offset_type, mask_type):
+    shape = THIN["two channels to an offset group"]
+    inputs, grad = shape.draw(dtype)
+    inputs[1:3] = inputs[1].astype(offset_type), inputs[2].astype(mask_type)
+    found = forward(gpu, inputs, like(grad), **shape.geometry())
+    found += backward(gpu, inputs, grad, **shape.geometry())
+    for own, expected in zip(found, reference(shape, inputs, grad)):
+        assert_close([own], [expected], max(ROUNDING[own.dtype.type], ROUNDING[dtype]))
+
+
+def test_thin_offset_groups_with_more_tiles_than_blocks(gpu):
+    check(gpu, Shape(2, 3, (130, 191), (1, 1), padding=(0, 0)), tolerance=2e-5)
+
+
+def test_thin_offset_groups_repeat_all_but_the_input_gradient(gpu, monkeypatch):
+    shape, gradients = Shape(2, 3, (9, 11)), set()
+    for order in ("forward", "reverse", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        found = backward(gpu, *shape.draw(), **shape.geometry())
+        gradients.add(b"".join(gradient.tobytes() for gradient in found[1:]))
+    assert len(gradients) == 1
+
+
 WIDE = Shape(72, 260, (3, 5), kernel=(1, 1), padding=(0, 0), images=1)
 DEEP = Shape(64, 3, (12, 23), images=2)
 
 
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [(WIDE, np.float16), (WIDE._replace(channels=8), f32), (DEEP, np.float16), (DEEP, np.float64)],
+    [
+        (WIDE, np.float16),
+        (WIDE._replace(channels=8), f32),
+        (DEEP, np.float16),
+        (DEEP._replace(size=(4, 5)), bfloat16),
+        (DEEP, np.float64),
+    ],
 )
 def test_wide_tiles_and_split_products(host_or_gpu, shape, dtype):
     check(host_or_gpu, shape, dtype)
 
 
-@pytest.mark.parametrize("channels", [4, 24])
-def test_any_thread_order(backend, channels):
-    check(backend, Shape(channels, 8, (4, 5), images=1), np.float16)
+@pytest.mark.real_gpu
+@pytest.mark.parametrize(
+    ("dtype", "allow_tf32"), [(np.float16, 0), (bfloat16, 0), (f32, 0), (f32, 1)]
+)
+def test_enough_wide_tiles_to_fill_a_gpu(gpu, dtype, allow_tf32):
+    shape = WIDE._replace(size=(83, 85))
+    check(gpu, shape, dtype, tolerance=2e-3 if allow_tf32 else None, allow_tf32=allow_tf32)
 
 
-def test_tf32(gpu):
-    check(gpu, SHAPES["odd channels"], tolerance=2e-3, allow_tf32=1)
+@pytest.mark.parametrize(("channels", "offset_groups"), [(4, 1), (4, 4), (24, 1)])
+def test_any_thread_order(backend, channels, offset_groups):
+    check(backend, Shape(channels, 8, (4, 5), offset_groups=offset_groups, images=1), np.float16)
+
+
+@pytest.mark.parametrize("shape", [SHAPES["odd channels"], Shape(3, 40), Shape(32, 3)])
+def test_tf32(gpu, shape):
+    check(gpu, shape, tolerance=2e-3, allow_tf32=1, deterministic=shape.channels == 3)
 
 
 def test_strict_float32_is_as_accurate_as_plain_float32(gpu):
@@ -191,25 +252,27 @@ def test_strict_float32_is_as_accurate_as_plain_float32(gpu):
     assert np.linalg.norm(output[0] - exact) <= 2 * np.linalg.norm(plain - exact)
 
 
+@FEW_AND_MORE
 @pytest.mark.parametrize("index", range(5))
-def test_one_gradient_alone(host_or_gpu, index):
-    shape = Shape(4, 3, (3, 3), kernel=(2, 2))
+def test_one_gradient_alone(host_or_gpu, channels, index):
+    shape = Shape(channels, 3, (3, 3), kernel=(2, 2))
     inputs, grad = shape.draw()
     found = backward(host_or_gpu, inputs, grad, wanted=[index], **shape.geometry())
     assert_close(found, [reference(shape, inputs, grad)[1 + index]])
 
 
+@FEW_AND_MORE
 @pytest.mark.parametrize(("flat_at_edge", "slope"), [(0, 7), (1, 0)])
-def test_derivative_at_minus_one(host_or_gpu, flat_at_edge, slope):
-    one = np.ones((1, 1, 1, 1), f32)
-    inputs = [7 * one, f32([-1, 0]).reshape(1, 2, 1, 1), None, one, None]
-    (gradient,) = backward(host_or_gpu, inputs, one, wanted=[1], flat_at_edge=flat_at_edge)
-    assert gradient.ravel().tolist() == [slope, 0]
+def test_derivative_at_minus_one(host_or_gpu, channels, flat_at_edge, slope):
+    ones = np.ones((1, channels, 1, 1), f32)
+    inputs = [7 * ones, f32([-1, 0]).reshape(1, 2, 1, 1), None, ones, None]
+    (gradient,) = backward(host_or_gpu, inputs, ones[:, :1], wanted=[1], flat_at_edge=flat_at_edge)
+    assert gradient.ravel().tolist() == [slope * channels, 0]
 
 
 @FEW_AND_MORE
 def test_wild_offsets_sample_nothing(host_or_gpu, channels):
-    shape = Shape(channels, 3)
+    shape = Shape(channels, 40 // channels)
     inputs, grad = shape.draw()
     wild = f32(np.random.default_rng(0).choice(WILD_NUMBERS, inputs[1].shape))
     tame = [inputs[0], np.where(abs(wild) < 100, wild, 100), *inputs[2:]]
@@ -220,10 +283,13 @@ def test_wild_offsets_sample_nothing(host_or_gpu, channels):
     assert_close(found, reference(shape, tame, grad))
 
 
+@FEW_AND_MORE
 @pytest.mark.parametrize(
-    "shape", [Shape(2, 3, images=0), Shape(0, 3), Shape(2, 0), Shape(2, 3, (0, 4), padding=(2, 1))]
+    "emptiness",
+    [{"images": 0}, {"channels": 0}, {"outputs": 0}, {"size": (0, 4), "padding": (2, 1)}],
 )
-def test_empty_tensors(host_or_gpu, shape):
+def test_empty_tensors(host_or_gpu, channels, emptiness):
+    shape = Shape(channels, 40 // channels)._replace(**emptiness)
     inputs, grad = shape.draw()
     (output,) = forward(host_or_gpu, inputs, like(grad), **shape.geometry())
     *gradients, by_bias = backward(host_or_gpu, inputs, grad, **shape.geometry())
