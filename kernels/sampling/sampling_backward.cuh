@@ -4,7 +4,7 @@
 #define SAMPLING_BACKWARD_CUH
 
 #include "kernels/common/exact_sum.cuh"
-#include "kernels/common/unpack.cuh"
+#include "kernels/common/tile.cuh"
 #include "kernels/sampling/warp_samples.cuh"
 
 RT_KERNEL(clear, SAMPLING_THREADS, 4, const sampling_params p)
@@ -80,6 +80,8 @@ template <typename Sum> RT_FN void scatter_tiles(const sampling_params &p, fixed
 
 // A call needs one kind of sum, and each takes long to compile. So they are modules of their own.
 #ifndef RT_EXACT_SUMS
+#include "kernels/common/unpack.cuh"
+
 RT_KERNEL(scatter, SAMPLING_THREADS, 3, const sampling_params p)
 {
     scatter_tiles<float>(p, {});
