@@ -116,6 +116,13 @@ def test_shapes(host_or_gpu, name, dtype):
     )
 
 
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_odd_channels_sorted_or_not(gpu, dtype, deterministic):
+    arguments = draw(*SHAPES["odd channels"], dtype=dtype)
+    assert_close(attend(gpu, *arguments, deterministic=deterministic), reference(*arguments))
+
+
 @pytest.mark.parametrize("name", ["decoder", "crowded"])
 def test_any_thread_order(backend, name):
     arguments = draw(*SHAPES[name])

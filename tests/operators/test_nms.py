@@ -110,9 +110,13 @@ def test_random_boxes_and_options(backend, seed):
     assert found == reference.nms(boxes, scores, threshold, **options)
 
 
-def test_ties_are_stable_across_sorted_runs(backend):
+@pytest.mark.parametrize("dtype", [f32, np.float64])
+def test_ties_are_stable_across_sorted_runs(backend, dtype):
     rng = np.random.default_rng(1)
-    boxes, scores = crowd(rng, 4200, objects=5), rng.integers(7, size=4200).astype(f32)
+    boxes, scores = (
+        crowd(rng, 4200, objects=5).astype(dtype),
+        rng.integers(7, size=4200).astype(dtype),
+    )
     assert backend.nms(boxes, scores, 0.4) == reference.nms(boxes, scores, 0.4)
 
 

@@ -93,6 +93,13 @@ def test_iou_of_random_boxes(backend, seed):
     assert not found[expected == 0].any()
 
 
+@pytest.mark.parametrize("dtype", [f32, np.float64])
+def test_iou_of_aligned_boxes(host_or_gpu, dtype):
+    first, second = random_boxes(np.random.default_rng(0), (2, 300), RADIANS_CW).astype(dtype)
+    found = iou(host_or_gpu, first, second, aligned=1)
+    np.testing.assert_allclose(found, true_iou(first, second), 0, 1e-5 if dtype == f32 else 1e-9)
+
+
 def hard_pairs(count, angle):
     """Of aspect up to 100. The second box is the first, changed in a few ways that line up edges."""
     rng = np.random.default_rng(angle)
@@ -204,6 +211,17 @@ def test_nms_of_random_boxes(backend, seed):
         assert found[image] == kept[:room]
 
 
+@pytest.mark.parametrize("dtype", [f32, np.float64])
+def test_nms_of_several_sorted_runs(host_or_gpu, dtype):
+    """Each of 30 places has 70 copies of one box, of which the best is kept."""
+    places = np.arange(2100) % 30
+    boxes = (places[:, None] * [20, 0, 0, 0, 0.1] + [5, 5, 8, 4, 0]).astype(dtype)
+    scores = np.random.default_rng(0).permutation(2100).astype(dtype)
+    order = np.argsort(-scores)
+    kept = order[np.sort(np.unique(places[order], return_index=True)[1])]
+    assert nms(host_or_gpu, boxes[None], scores[None], 0.5) == [kept.tolist()]
+
+
 def test_nms_keeps_boxes_that_overlap_nothing(host_or_gpu):
     boxes = f32(
         [
@@ -254,7 +272,7 @@ def test_align(backend, seed):
         "sampling_ratio": ratio,
         "aligned": aligned,
         "angle": angle,
-        "deterministic": seed % 2,
+        "deterministic": seed // 4 % 2,
     }
     assert_close(align(backend, features, rois, grad, rng.choice(LAYOUTS, 2), **settings), expected)
 

@@ -80,6 +80,20 @@ def test_lattice(backend, seed):
     assert_close(lattice(backend, features, rois, grad, 0.25, layouts, deterministic), expected)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_enough_channels_to_pack_a_contiguous_map(gpu, dtype):
+    rng = np.random.default_rng(0)
+    features, grad = (rng.normal(size=(n, 128, 5, 3)).astype(dtype) for n in (1, 4))
+    rois = random_rois(rng, 4, features.shape, 0.25)
+    grid = rng.uniform(-1.3, 1.3, (4, 5, 3, 2)).astype(coordinates(features))
+    expected = formulas.with_gradients(formulas.roi_crop, [features, grid], grad)
+    assert_close(crop(gpu, features, grid, grad), expected)
+    expected = formulas.with_gradients(
+        lambda x: formulas.roi_align_lattice(x, rois, (5, 3), 0.25), [features], grad
+    )
+    assert_close(lattice(gpu, features, rois, grad, 0.25), expected)
+
+
 def test_lattice_extrapolates_past_the_last_pixel(host_or_gpu):
     features, grad = f32([[[[1, 3], [1, 3]]]]), f32([[[[0, 1]]]])
     output, gradient = lattice(host_or_gpu, features, f32([[0, 0, 0, 0.5, 0]]), grad)
