@@ -13,13 +13,22 @@ from torch.nn import functional
 
 
 def convolution(
-    channels: int, stride: int, dtype: torch.dtype, groups: int = 1, images: int = 2
+    channels: int,
+    stride: int,
+    dtype: torch.dtype,
+    groups: int = 1,
+    images: int = 2,
+    offset_groups: int = 1,
 ) -> Callable[[str, str], Case]:
     def case(library: str, device: str) -> Case:
         features, offset, mask, weight = (
             t.to(device, dtype) for t in inputs.convolution(images, channels, stride, device)
         )
         weight = weight[:, : channels // groups].contiguous()
+        offset, mask = (
+            torch.cat([t.roll(group, 3) for group in range(offset_groups)], 1)
+            for t in (offset, mask)
+        )
         if library == "deformops":
             # It takes channels-last tensors only, and gets them for free.
             features, offset, mask = (

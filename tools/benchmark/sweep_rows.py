@@ -29,7 +29,10 @@ _ALIGNMENTS = {
     "stride 32, ratio 2": Pooling(256, 32, 512, 600, 7, ratio=2),
     "masks of 1 channel": Pooling(1, 1, 128, 600, 28),
     "colour crops of 224 x 224": Pooling(3, 1, 16, 600, 224),
+    "colour crops in float16": Pooling(3, 1, 16, 600, 224, dtype=torch.float16),
+    "masks of 21 channels": Pooling(21, 1, 128, 600, 28),
 }
+_MAXIMA = {**_POOLINGS, "stride 4": BOX, "8 large boxes": Pooling(256, 4, 4, 600, 7)}
 _SINGLE, _HALF = torch.float32, torch.float16
 _CONVOLUTIONS = {
     "16 at stride 64": convolution(16, 64, _SINGLE, images=1),
@@ -38,6 +41,8 @@ _CONVOLUTIONS = {
     "256 at stride 128": convolution(256, 128, _SINGLE),
     "512 in 64 groups": convolution(512, 16, _SINGLE, 64),
     "256 depthwise": convolution(256, 16, _SINGLE, 256),
+    "16 in 16 offset groups": convolution(16, 8, _SINGLE, offset_groups=16),
+    "64 in 8 offset groups": convolution(64, 8, _SINGLE, offset_groups=8),
     "float16, batch 20": convolution(256, 8, _HALF, images=20),
 }
 _ATTENTIONS = {
@@ -58,11 +63,7 @@ ROWS = [
         for name, job in _ALIGNMENTS.items()
         for row in both_ways(f"RoIAlign, {name}", job.align)
     ),
-    *(
-        row
-        for name, job in {**_POOLINGS, "stride 4": BOX}.items()
-        for row in both_ways(f"RoIPool, {name}", job.pool)
-    ),
+    *(row for name, job in _MAXIMA.items() for row in both_ways(f"RoIPool, {name}", job.pool)),
     *both_ways("RoI crop, 67 channels", replace(C4, channels=67, size=14).crop),
     Row("NMS 10", nms(10, 0.7)),
     Row("NMS 100", nms(100, 0.7)),
