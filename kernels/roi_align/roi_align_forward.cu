@@ -19,6 +19,7 @@ struct axis_plan {
 
 struct piece_plan {
     axis_plan axes[2];
+    roi_piece piece; // kept here, it leaves its registers to the loads
     int image;
     bool is_separable;
 };
@@ -50,6 +51,7 @@ RT_FN void make_plan(const roi_align_params &p, roi_piece piece, piece_plan &pla
         is_valid ? (int)rt_lesser(rt_abs(lane.axis.bin_size) + 3, (rt_real)window.count) : 0;
     const bool is_separable = rt_ballot(suits_blending(lane, window, span)) == RT_ALL_LANES;
     if (rt_lane() == 0) {
+        plan.piece = piece;
         plan.image = image;
         plan.is_separable = is_separable;
     }
@@ -171,12 +173,12 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
     }
     for_block_channels(p, [&](int channel, int channels) {
         const int groups = (channels + GROUP - 1) / GROUP;
-        const pass most = largest_pass(p, groups, piece.rows.count, plan.axes[RT_X].window.count);
+        const pass most = largest_pass(p, groups, plan.piece.rows.count, plan.axes[RT_X].window.count);
         for (int group = 0; group < groups; group += most.groups) {
-            for (int row = 0; row < piece.rows.count; row += most.rows.count) {
+            for (int row = 0; row < plan.piece.rows.count; row += most.rows.count) {
                 const pass part = {channel + group * GROUP,
                                    rt_min(groups - group, most.groups),
-                                   {row, rt_min(piece.rows.count - row, most.rows.count)},
+                                   {row, rt_min(plan.piece.rows.count - row, most.rows.count)},
                                    most.quad_stride};
                 if (p.map.is_packed)
                     blend_map_rows<true>(p, plan, part, cells);
@@ -184,9 +186,9 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
                     blend_map_rows<false>(p, plan, part, cells);
                 __syncthreads();
                 if (p.pooled.is_packed)
-                    write_bins<true>(p, piece, plan.axes[RT_X], part, cells);
+                    write_bins<true>(p, plan.piece, plan.axes[RT_X], part, cells);
                 else
-                    write_bins<false>(p, piece, plan.axes[RT_X], part, cells);
+                    write_bins<false>(p, plan.piece, plan.axes[RT_X], part, cells);
                 __syncthreads();
             }
         }

@@ -59,6 +59,9 @@ RT_FN void plan_visit(const roi_align_params &p, tile here, int channel, int pie
 {
     const roi_piece piece = piece_at(p, piece_index);
     const planning_lane lane = plan_share(p, piece);
+    // Stored now, it leaves its registers to the weights.
+    if (rt_lane() == 0)
+        plan.piece = piece;
     const int axis = lane.axis_index;
     const rt_range lines = {(axis == RT_X ? here.column : here.row) * ROI_TILE, ROI_TILE};
     if (lane.place < lane.bins.count)
@@ -75,9 +78,8 @@ RT_FN void plan_visit(const roi_align_params &p, tile here, int channel, int pie
     const rt_u32 rows = rt_ballot(bins != 0) & ((1u << ROI_TILE) - 1);
     for (int distance = ROI_TILE / 2; distance > 0; distance /= 2)
         bins |= __shfl_xor_sync(RT_ALL_LANES, bins, distance);
-    prefetch_gradient(p, piece, range_of_bits(__shfl_sync(RT_ALL_LANES, bins, 0)), channel);
+    prefetch_gradient(p, plan.piece, range_of_bits(__shfl_sync(RT_ALL_LANES, bins, 0)), channel);
     if (rt_lane() == RT_WARP - 1) {
-        plan.piece = piece;
         plan.row_bits = rows;
         plan.rows = range_of_bits(bins ? rows : 0);
         plan.bin_columns = range_of_bits(bins);
