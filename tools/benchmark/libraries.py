@@ -15,6 +15,8 @@ import rtdet.torch
 
 # They differ in conventions that do not change the work, so only torchvision's results are compared.
 PEERS = ("torchvision", "torch.compile", "deformops", "mmcv")
+# In float16 torchvision rounds its coordinates and sums too, so results are compared with this.
+WIDENED = "torchvision in float32"
 
 
 def is_installed(library: str) -> bool:
@@ -30,6 +32,19 @@ def _compiled() -> SimpleNamespace:
     names = ("box_iou", "sigmoid_focal_loss")
     return SimpleNamespace(
         **{name: torch.compile(getattr(torchvision.ops, name), dynamic=False) for name in names}
+    )
+
+
+def _widened() -> SimpleNamespace:
+    def widen(value: Any) -> Any:
+        return value.float() if isinstance(value, torch.Tensor) else value
+
+    def call(function: Any, *arguments: Any, **named: Any) -> Any:
+        return function(*map(widen, arguments), **{k: widen(v) for k, v in named.items()}).half()
+
+    names = ("roi_align", "roi_pool", "deform_conv2d")
+    return SimpleNamespace(
+        **{name: functools.partial(call, getattr(torchvision.ops, name)) for name in names}
     )
 
 
@@ -66,7 +81,12 @@ def _mmcv() -> SimpleNamespace:
 
 @functools.lru_cache(None)
 def ops_of(library: str) -> Any:
-    adapters = {"torch.compile": _compiled, "deformops": _deformops, "mmcv": _mmcv}
+    adapters = {
+        "torch.compile": _compiled,
+        "deformops": _deformops,
+        "mmcv": _mmcv,
+        WIDENED: _widened,
+    }
     if library in adapters:
         return adapters[library]()
     return {"rtdet": rtdet.torch, "torchvision": torchvision.ops}[library]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Iterator
 
 import torch
-from libraries import is_installed
+from libraries import WIDENED, is_installed
 from row import Call, Row
 from torch import Tensor
 
@@ -68,8 +68,7 @@ def _result_and_megabytes(call: Call, device: str) -> tuple[Tensor, float]:
 def _agree(ours: Tensor, theirs: Tensor, allows_tf32: bool) -> bool:
     if not ours.is_floating_point():
         return torch.equal(ours, theirs)
-    # In float16 torchvision rounds its coordinates and sums too.
-    tolerance = 0.3 if ours.dtype == torch.float16 else 2e-3 if allows_tf32 else 1e-4
+    tolerance = 2e-3 if ours.dtype == torch.float16 or allows_tf32 else 1e-4
     return bool((ours.float() - theirs.float()).norm() <= tolerance * theirs.float().norm())
 
 
@@ -85,8 +84,12 @@ def measure(row: Row, device: str) -> Iterator[Timing]:
         theirs = row.prepare(library, device).call
         timing.peers[library] = microseconds(theirs, device)
         if library == "torchvision":
-            results, sizes = zip(*(_result_and_megabytes(c, device) for c in (work.call, theirs)))
-            is_right = _agree(results[0], results[1], row.allows_tf32)
+            (ours, expected), sizes = zip(
+                *(_result_and_megabytes(c, device) for c in (work.call, theirs))
+            )
+            if ours.dtype == torch.float16:
+                expected = _result_and_megabytes(row.prepare(WIDENED, device).call, device)[0]
+            is_right = _agree(ours, expected, row.allows_tf32)
             timing = replace(timing, is_right=is_right, megabytes=sizes)
     yield timing
     if row.may_vary and on_gpu:
