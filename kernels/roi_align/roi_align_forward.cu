@@ -173,7 +173,8 @@ RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
     }
     for_block_channels(p, [&](int channel, int channels) {
         const int groups = (channels + GROUP - 1) / GROUP;
-        const pass most = largest_pass(p, groups, plan.piece.rows.count, plan.axes[RT_X].window.count);
+        const pass most =
+            largest_pass(p, groups, plan.piece.rows.count, plan.axes[RT_X].window.count);
         for (int group = 0; group < groups; group += most.groups) {
             for (int row = 0; row < plan.piece.rows.count; row += most.rows.count) {
                 const pass part = {channel + group * GROUP,
