@@ -28,9 +28,19 @@ RT_FN verdicts read_verdicts(const image_workspace &space, int group)
     return {(rt_u32)word, (rt_u32)(word >> 32)};
 }
 
+// The driver's linker would keep the unused result of an atomicOr.
 RT_FN void publish(const image_workspace &space, int group, verdicts known)
 {
-    atomicOr(&space.verdicts[group], (rt_u64)known.dead << 32 | known.kept);
+    rt_u64 *word = &space.verdicts[group];
+    const rt_u64 bits = (rt_u64)known.dead << 32 | known.kept;
+#ifdef __CUDACC_RTC__
+    asm volatile("{.reg .u64 at; cvta.to.global.u64 at, %0; red.global.or.b64 [at], %1;}"
+                 :
+                 : "l"(word), "l"(bits)
+                 : "memory");
+#else
+    atomicOr(word, bits);
+#endif
 }
 
 RT_FN bool is_settled(verdicts known)
