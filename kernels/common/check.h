@@ -62,6 +62,32 @@ static inline rt_tensor rt_tensor_of(const rt_operand *operand)
     return (rt_tensor){operand->view, {shape[0], shape[1], shape[2], shape[3], shape[4]}};
 }
 
+/* These three are for a tensor [items, channels, rows, columns]. */
+
+static inline bool rt_is_dense_in_order(const rt_tensor *tensor, const int innermost_first[4])
+{
+    rt_i64 stride = 1;
+    for (int i = 0; i < 4; i++) {
+        const int dim = innermost_first[i];
+        if (tensor->shape[dim] > 1 && tensor->view.stride[dim] != stride)
+            return false;
+        stride *= tensor->shape[dim];
+    }
+    return true;
+}
+
+static inline bool rt_is_contiguous(const rt_tensor *tensor)
+{
+    static const int order[] = {3, 2, 1, 0};
+    return rt_is_dense_in_order(tensor, order);
+}
+
+static inline bool rt_is_channels_last(const rt_tensor *tensor)
+{
+    static const int order[] = {1, 3, 2, 0};
+    return rt_is_dense_in_order(tensor, order);
+}
+
 /* `choices` names the constants from 0 to count - 1. */
 void rt_expect_choice(rt_check *check, const char *name, int value, int count, const char *choices);
 

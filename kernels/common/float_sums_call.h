@@ -5,23 +5,10 @@
 #include "kernels/common/float_sums.h"
 #include "kernels/common/gpu_call.h"
 
-static inline bool rt_is_dense_in_order(const rt_tensor *tensor, const int innermost_first[4])
-{
-    rt_i64 stride = 1;
-    for (int i = 0; i < 4; i++) {
-        const int dim = innermost_first[i];
-        if (tensor->shape[dim] > 1 && tensor->view.stride[dim] != stride)
-            return false;
-        stride *= tensor->shape[dim];
-    }
-    return true;
-}
-
 static inline bool rt_can_have_float_sums(const rt_tensor *gradient)
 {
-    static const int contiguous[] = {3, 2, 1, 0}, channels_last[] = {1, 3, 2, 0};
-    return gradient->view.type != RT_F64 && (rt_is_dense_in_order(gradient, contiguous) ||
-                                             rt_is_dense_in_order(gradient, channels_last));
+    return gradient->view.type != RT_F64 &&
+           (rt_is_contiguous(gradient) || rt_is_channels_last(gradient));
 }
 
 static inline rt_i64 rt_count_of_sums(const rt_tensor *gradient)

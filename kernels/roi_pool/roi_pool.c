@@ -101,10 +101,7 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
     const rt_i64 pixels = (rt_i64)shape[2] * shape[3], planes = (rt_i64)shape[0] * shape[1];
     /* A block writes one channel. A packed gradient gets it through a planar copy. */
     rt_packing planar = rt_plan_packing(p->map);
-    const rt_view packed = rt_packed_view(&planar);
-    bool is_packed = shape[1] > 1;
-    for (int dim = 0; dim < 4; dim++)
-        is_packed &= shape[dim] == 1 || p->map.view.stride[dim] == packed.stride[dim];
+    const bool is_packed = shape[1] > 1 && rt_is_channels_last(&p->map);
     const bool is_atomic = !is_deterministic && suits_atomics(p);
     const size_t workspace_size = is_atomic   ? rt_float_sums_size(&p->map)
                                   : is_packed ? (size_t)rt_packed_bytes(&planar, type)
