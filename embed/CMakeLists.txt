@@ -5,7 +5,7 @@ set_target_properties(rtdet-pack PROPERTIES EXPORT_NAME pack)
 # The store must not give out what a packer with other rules has made.
 set(hashes)
 foreach(file embed/compile.c embed/plan.c runtime/bundle_format.h runtime/bundle_writer.c
-             runtime/nvrtc.c runtime/versions.c runtime/versions.h)
+             runtime/nvrtc.c runtime/ptx.c runtime/versions.c runtime/versions.h)
   file(SHA256 ${PROJECT_SOURCE_DIR}/${file} hash)
   string(APPEND hashes ${hash})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})

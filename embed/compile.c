@@ -9,6 +9,7 @@
 #include "embed/store.h"
 #include "runtime/bundle.h"
 #include "runtime/bundle_writer.h"
+#include "runtime/ptx.h"
 #include "runtime/settings.h"
 
 typedef struct job {

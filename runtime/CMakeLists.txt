@@ -3,8 +3,8 @@ target_include_directories(rtdet_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJ
 target_link_libraries(rtdet_settings INTERFACE ${RTDET_SYSTEM_LIBRARIES})
 
 # What the packer needs. It stands apart so that a change to the rest recompiles no kernel.
-add_library(rtdet_formats OBJECT bundle.c bundle_writer.c error.c hash.c nvrtc.c settings.c text.c
-            versions.c ${RTDET_PLATFORM_SOURCES})
+add_library(rtdet_formats OBJECT bundle.c bundle_writer.c error.c hash.c nvrtc.c ptx.c settings.c
+            text.c versions.c ${RTDET_PLATFORM_SOURCES})
 target_include_directories(rtdet_formats SYSTEM PRIVATE ${RTDET_XXHASH_FOLDER})
 target_link_libraries(rtdet_formats PUBLIC rtdet_settings)
 

@@ -7,6 +7,7 @@
 #include "runtime/bundle_writer.h"
 #include "runtime/module.h"
 #include "runtime/nvrtc.h"
+#include "runtime/ptx.h"
 
 #define bad_argument(...) rt_fail(RTDET_ERROR_ARGUMENT, __VA_ARGS__)
 

@@ -4,6 +4,7 @@
 
 #include "runtime/driver.h"
 #include "runtime/nvrtc_search.h"
+#include "runtime/ptx.h"
 
 typedef struct chooser {
     const rt_request *request;
@@ -311,6 +312,16 @@ static void try_each_nvrtc(chooser *c, rt_tier tier,
         rt_pass_over(c->choice, "NVRTC", "none was found");
 }
 
+/* A stored bundle may hold lowered PTX that still has its compiler's hints. */
+static bool unpack_ptx(chooser *c, const rt_image_record *image, rt_buffer *ptx)
+{
+    if (!unpack(c, image->blob, ptx))
+        return false;
+    if ((int)image->isa < rt_isa_of_cuda((int)image->producer_cuda))
+        rt_ptx_drop_hints(ptx);
+    return true;
+}
+
 static void try_embedded_ptx(chooser *c, rt_tier tier)
 {
     const rt_module *module = c->request->module;
@@ -324,7 +335,7 @@ static void try_embedded_ptx(chooser *c, rt_tier tier)
             pass_over(c, "it is for newer GPUs");
         else if (c->jit_is_off)
             pass_over(c, "the driver compiles no PTX here");
-        else if (is_due(c, rt_cuda_of_isa((int)image->isa)) && unpack(c, image->blob, &ptx))
+        else if (is_due(c, rt_cuda_of_isa((int)image->isa)) && unpack_ptx(c, image, &ptx))
             offer_ptx(c, &ptx, RT_STEP_PTX, tier);
     }
     rt_buffer_free(&ptx);

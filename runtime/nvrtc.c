@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/ptx.h"
 #include "runtime/symbols.h"
 
 #define SYMBOL(field, symbol, result, parameters) {#symbol, offsetof(rt_nvrtc, field)},

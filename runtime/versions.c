@@ -1,8 +1,5 @@
 #include "runtime/versions.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const struct release {
     int cuda, isa, linux_driver;
 } releases[] = {
@@ -67,48 +64,4 @@ int rt_oldest_driver_for_cubin(int producer_cuda)
 {
     /* From CUDA 11 on, cubins load on every driver of their major version. */
     return producer_cuda >= 11000 ? producer_cuda / 1000 * 1000 : producer_cuda;
-}
-
-/* What follows the first `directive` that begins a line, or NULL. */
-static char *after_directive(const rt_buffer *ptx, const char *directive)
-{
-    const size_t length = strlen(directive);
-    for (char *line = ptx->data; line; line = strchr(line, '\n')) {
-        line += strspn(line, " \t\r\n");
-        if (strncmp(line, directive, length) == 0)
-            return line + length + strspn(line + length, " \t");
-    }
-    return NULL;
-}
-
-int rt_ptx_target(const rt_buffer *ptx)
-{
-    const char *target = after_directive(ptx, ".target");
-    const long sm = target && strncmp(target, "sm_", 3) == 0 ? strtol(target + 3, NULL, 10) : 0;
-    return sm > 0 && sm <= RT_LARGEST_SM ? (int)sm : 0;
-}
-
-int rt_ptx_relabel(rt_buffer *ptx, int isa)
-{
-    char *number = after_directive(ptx, ".version");
-    if (!number)
-        return 0;
-    char *dot, *end;
-    const long major = strtol(number, &dot, 10);
-    if (dot == number || *dot != '.' || major < 1 || major > 99)
-        return 0;
-    const long minor = strtol(dot + 1, &end, 10);
-    if (end != dot + 2 || minor < 0)
-        return 0;
-    const int own = (int)(major * 10 + minor);
-    if (isa < 10 || isa >= own)
-        return own;
-    /* Right-aligned in the old label's place, so that nothing moves. */
-    memset(number, ' ', (size_t)(end - number));
-    end[-1] = (char)('0' + isa % 10);
-    end[-2] = '.';
-    end[-3] = (char)('0' + isa / 10 % 10);
-    if (isa >= 100)
-        end[-4] = (char)('0' + isa / 100);
-    return isa;
 }

@@ -37,11 +37,4 @@ bool rt_cubin_fits_gpu(int cubin_sm, int sm);
 /* The oldest driver, as a CUDA version, that loads a cubin from this producer. */
 int rt_oldest_driver_for_cubin(int producer_cuda);
 
-/* The GPU of the .target line, or 0. */
-int rt_ptx_target(const rt_buffer *ptx);
-
-/* Lowers the .version line to `isa`, so that older drivers take the PTX. Returns the ISA that it
- * is left with, or 0 if there is no such line. */
-int rt_ptx_relabel(rt_buffer *ptx, int isa);
-
 #endif

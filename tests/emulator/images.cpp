@@ -112,6 +112,10 @@ int compile_ptx(const std::string &ptx, machine on, std::string &cubin, std::str
         log = "the .target does not suit the GPU or the .version";
         return INVALID_PTX;
     }
+    if (isa < 83 && ptx.find("used_bytes_mask") != std::string::npos) {
+        log = "Feature 'used_bytes_mask' requires PTX ISA .version 8.3 or later";
+        return INVALID_PTX;
+    }
     cubin = make_cubin(ptx, on);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* The command line, a word to a line; each word also as a variable's value, and all of it as PTX.
  */
+#include "runtime/ptx.h"
 #include "runtime/settings.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/cache/commands.h"

@@ -31,8 +31,6 @@ install_stacks() {
 }
 
 check_library() {
-    install_nvidia ptxas12 nvidia-cuda-nvcc-cu12==12.9.86
-    install_nvidia ptxas13 nvidia-cuda-nvcc==13.0.88
     build threads
     build fuzz
     run_emulated_tests release --ignore tests/release --ignore tests/windows
