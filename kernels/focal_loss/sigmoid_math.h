@@ -1,5 +1,6 @@
 /* The sigmoid focal loss of one element, for GPU and host. It never forms 1 - p or log p from a
- * rounded p, so it stays accurate however large the logit. */
+ * rounded p, so it stays accurate however large the logit. An infinite logit on the wrong side
+ * gives an infinite loss and a NaN gradient, by which GradScaler sees the overflow. */
 #ifndef FOCAL_SIGMOID_MATH_H
 #define FOCAL_SIGMOID_MATH_H
 
@@ -40,10 +41,10 @@ RT_FN logistic logistic_of(rt_real x)
     return result;
 }
 
-/* max(x, 0), but finite: so that a factor of 0 gives 0. */
-RT_FN rt_real finite_excess(rt_real x)
+/* A weight of 0 keeps a NaN or an infinity out. */
+RT_FN rt_real weighed(rt_real weight, rt_real term)
 {
-    return rt_lesser(rt_greater(x, 0), RT_REAL_MAX);
+    return weight != 0 ? weight * term : 0;
 }
 
 typedef struct focal_terms {
@@ -54,18 +55,12 @@ typedef struct focal_terms {
 RT_FN focal_terms negative_terms(const focal_params *p, rt_real logit)
 {
     const logistic at = logistic_of(logit);
-    const rt_real x = rt_lesser(rt_greater(logit, -RT_REAL_MAX), RT_REAL_MAX),
-                  gamma = (rt_real)p->gamma;
-    const rt_real entropy = rt_greater(x, 0) + at.tail;
-    const rt_real focus = focal_power(x - entropy, gamma);
+    const rt_real gamma = (rt_real)p->gamma, entropy = rt_greater(logit, 0) + at.tail;
+    /* Finite, so that a gamma of 0 gives 1. */
+    const rt_real log_p = rt_lesser(rt_greater(logit, -RT_REAL_MAX), 0) - at.tail;
+    const rt_real focus = focal_power(log_p, gamma);
     const focal_terms terms = {focus * entropy, focus * (gamma * at.not_p * entropy + at.p), 0};
     return terms;
-}
-
-/* A weight of 0 keeps a NaN out. */
-RT_FN rt_real weighed(rt_real weight, rt_real term)
-{
-    return weight != 0 ? weight * term : 0;
 }
 
 /* The loss of a positive is that of a negative with the opposite logit. */
@@ -86,7 +81,7 @@ RT_FN focal_terms dense_terms(const focal_params *p, rt_real logit, rt_real targ
     const rt_real gamma = (rt_real)p->gamma, rest = 1 - target;
     const rt_real positive = (rt_real)p->positive_weight, negative = (rt_real)p->negative_weight;
     const rt_real weight = target * positive + rest * negative;
-    const rt_real entropy = target * finite_excess(-logit) + rest * finite_excess(logit) + at.tail;
+    const rt_real entropy = weighed(logit >= 0 ? rest : target, rt_abs(logit)) + at.tail;
     const rt_real miss = target * at.not_p + rest * at.p;
     rt_real focus = gamma == 0 ? 1 : miss * miss;
     if (gamma != 2 && gamma != 0)

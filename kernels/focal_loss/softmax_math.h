@@ -71,10 +71,8 @@ RT_FN labelled_chance chance_of(const focal_params *p, const softmax_row *row)
 RT_FN void store_row_gradient(const focal_params *p, const softmax_row *row, labelled_chance chance,
                               rt_real factor)
 {
-    /* p log p / (1 - p) has limits at both ends. */
-    const rt_real ratio = chance.miss == 0 ? -1
-                          : chance.p == 0  ? 0
-                                           : chance.p * chance.log_p / chance.miss;
+    /* At p = 1 this is its limit. A logit of -infinity gives NaN, so that the overflow shows. */
+    const rt_real ratio = chance.miss == 0 ? -1 : chance.p * chance.log_p / chance.miss;
     const rt_real common = grad_loss_at(p, row->index * p->grad_loss.stride[0]) * factor *
                            ((rt_real)p->gamma * ratio - 1);
     for (int column = row->first; column < p->classes.value; column += row->step) {

@@ -212,6 +212,31 @@ def test_saturated_logits(host_or_gpu, dtype, gamma, form):
     np.testing.assert_allclose(gradient[:, 0].astype(f32), [-0.25] * 4 + [0] * 4, 1e-5, 1e-12)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("gamma", [0, 0.5, 2])
+@pytest.mark.parametrize("form", ["labels", "dense", "softmax"])
+@pytest.mark.parametrize(("column", "wrong"), [(5, -INF), (6, INF)], ids=["positive", "negative"])
+def test_an_infinite_mistake_shows_in_loss_and_gradient(
+    host_or_gpu, dtype, gamma, form, column, wrong
+):
+    """In a row that is read by vectors, and in one that is not. GradScaler reads the gradient."""
+    kind, rows = "softmax" if form == "softmax" else "sigmoid", [3, 1099]
+    logits, labels = np.zeros((1100, 16), dtype), np.full(1100, 5)
+    logits[rows, column] = wrong
+    targets = np.eye(16, dtype=dtype)[labels] if form == "dense" else labels
+    loss, gradient = focal(host_or_gpu, kind, logits, targets, gamma=gamma)
+    for result in (loss, gradient):
+        is_finite = np.isfinite(result.astype(np.float64)).reshape(1100, -1).all(1)
+        assert np.flatnonzero(~is_finite).tolist() == rows
+    total, _ = focal(host_or_gpu, kind, logits, targets, gamma=gamma, reduction=MEAN)
+    assert total == INF or (np.isnan(total) and (form, wrong) == ("softmax", INF))
+
+    if kind == "sigmoid":
+        logits[rows, column] = -wrong
+        for result in focal(host_or_gpu, kind, logits, targets, gamma=gamma):
+            assert result[rows, column].tolist() == [0, 0]
+
+
 @pytest.mark.parametrize("kind", ["sigmoid", "softmax"])
 def test_nan_spreads_unless_its_row_is_ignored(host_or_gpu, kind):
     loss, gradient = focal(
