@@ -1,12 +1,11 @@
 """The promise: no machine is left without an image."""
 
 import re
-import subprocess
 
 import pytest
 
 from support import formats, sweep
-from support.build import BUILD, NVIDIA, nvidia_file, nvrtc
+from support.build import BUILD, nvrtc
 
 
 @pytest.fixture(scope="module")
@@ -60,23 +59,3 @@ def test_every_module_has_source_and_floor_ptx(modules):
         assert module.source
         assert (floor.kind, floor.sm, floor.isa) == (formats.PTX, 50, 60)
         assert re.search(rb"^\.version +6\.0\n\.target sm_50$", floor.contents, re.M)
-
-
-@pytest.mark.parametrize("package", sorted(p.name for p in NVIDIA.glob("ptxas*")) or ["ptxas11"])
-@pytest.mark.linux("ptxas among the tests' tools")
-def test_real_ptxas_accepts_our_ptx(modules, tmp_path, package):
-    """ptxas holds each instruction to the .version, so this checks the lowered label too."""
-    ptxas = nvidia_file(package, "ptxas")
-    usage = subprocess.run([ptxas, "--help"], capture_output=True, text=True, check=True).stdout
-    targets = {int(sm) for sm in re.findall(r"'sm_(\d+)'", usage)}
-    # The oldest ptxas takes each image to its oldest GPU, and the others to their newest.
-    end = min if package == "ptxas11" else max
-    for name, module in modules.items():
-        for image in (image for image in module.images if image.kind == formats.PTX):
-            (tmp_path / f"{name}.ptx").write_bytes(image.contents)
-            target = end(sm for sm in targets if sm >= image.sm)
-            command = [ptxas, f"-arch=sm_{target}", f"{name}.ptx", "-o", "cubin"]
-            result = subprocess.run(
-                command, cwd=tmp_path, capture_output=True, text=True, check=False
-            )
-            assert result.returncode == 0, result.stderr

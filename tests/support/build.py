@@ -27,5 +27,5 @@ def nvidia_file(package, pattern):
 
 
 def nvrtc(version):
-    """The real NVRTC 11 or 12."""
+    """The real NVRTC 11, 12 or 13."""
     return nvidia_file(f"nvrtc{version}", "nvrtc64_*_0.dll" if WINDOWS else "libnvrtc.so.*")

@@ -33,7 +33,7 @@ install_stacks() {
 check_library() {
     build threads
     build fuzz
-    run_emulated_tests release --ignore tests/release --ignore tests/windows
+    RTDET_TEST_THOROUGH=1 run_emulated_tests release --ignore tests/release --ignore tests/windows
 }
 
 check_gpu() {
