@@ -107,6 +107,11 @@ static rtdet_status enter(rt_scope *scope, rt_cu_context wanted, rt_cu_context c
     return status;
 }
 
+static bool is_on_gpu(const rt_scope *scope, int device_id)
+{
+    return device_id == RT_ANY_GPU || scope->context->gpu.ordinal == device_id;
+}
+
 static rtdet_status enter_context_of_stream(rt_scope *scope, int device_id, rt_cu_context current)
 {
     rt_cu_context wanted;
@@ -114,7 +119,7 @@ static rtdet_status enter_context_of_stream(rt_scope *scope, int device_id, rt_c
     if (result)
         return rt_cu_check(result, "finding the stream's context");
     const rtdet_status status = enter(scope, wanted, current);
-    if (status || scope->context->gpu.ordinal == device_id)
+    if (status || is_on_gpu(scope, device_id))
         return status;
     rt_scope_leave(scope);
     return rt_fail(RTDET_ERROR_ARGUMENT, "the stream is on GPU %d, but the tensors are on GPU %d",
@@ -132,10 +137,9 @@ rtdet_status rt_scope_enter(rt_scope *scope, int device_id, void *stream)
         return status;
     if ((uintptr_t)stream > PER_THREAD_STREAM && rt_cu.stream_context)
         return enter_context_of_stream(scope, device_id, current);
-    if (current && identify(current, &scope->context) == RTDET_OK &&
-        scope->context->gpu.ordinal == device_id)
+    if (current && identify(current, &scope->context) == RTDET_OK && is_on_gpu(scope, device_id))
         return RTDET_OK;
-    status = find_primary(device_id, &primary);
+    status = find_primary(device_id == RT_ANY_GPU ? 0 : device_id, &primary);
     return status ? status : enter(scope, primary, current);
 }
 

@@ -20,6 +20,10 @@ typedef struct rt_scope {
     bool pushed;
 } rt_scope;
 
+/* For a device_id, where any GPU reaches the memory: the stream's, else the current context's,
+ * else the first. */
+#define RT_ANY_GPU INT32_MIN
+
 /* After success, the caller must leave. */
 rtdet_status rt_scope_enter(rt_scope *scope, int device_id, void *stream);
 void rt_scope_leave(rt_scope *scope);

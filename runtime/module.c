@@ -5,12 +5,12 @@
 
 #include "runtime/choice.h"
 
-/* Above this, a kernel must opt in to its dynamic shared memory. */
+/* A kernel must opt in where its static and dynamic shared memory together are above this. */
 enum { FREE_SHARED_BYTES = 48 << 10 };
 
 typedef struct rt_function {
     rt_cu_function handle;
-    unsigned shared_limit;
+    unsigned shared_limit; /* the dynamic bytes that it may have without asking again */
     struct rt_function *next;
     char name[];
 } rt_function;
@@ -98,14 +98,18 @@ rtdet_status rt_module_load(rt_module *module, const rt_scope *scope, rt_loaded 
 static rt_cu_result add_function(rt_loaded *loaded, const char *name, rt_function **added)
 {
     rt_cu_function handle;
-    const rt_cu_result result = rt_cu.module_function(&handle, loaded->handle, name);
+    int static_bytes = 0;
+    rt_cu_result result = rt_cu.module_function(&handle, loaded->handle, name);
+    if (!result)
+        result = rt_cu.function_get(&static_bytes, RT_CU_STATIC_SHARED, handle);
     if (result)
         return result;
     rt_function *function = malloc(sizeof *function + strlen(name) + 1);
     if (!function)
         return RT_CU_OUT_OF_MEMORY;
     function->handle = handle;
-    function->shared_limit = FREE_SHARED_BYTES;
+    function->shared_limit =
+        static_bytes < FREE_SHARED_BYTES ? (unsigned)(FREE_SHARED_BYTES - static_bytes) : 0;
     function->next = loaded->functions;
     memcpy(function->name, name, strlen(name) + 1);
     loaded->functions = *added = function;

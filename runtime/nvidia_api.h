@@ -25,12 +25,15 @@ typedef struct _nvrtcProgram *rt_nvrtc_program; /* NOLINT: NVIDIA's name */
     X(RT_CU_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                              \
     X(RT_CU_DEVICE_UNAVAILABLE, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                  \
     X(RT_CU_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                   \
+    X(RT_CU_NOT_LICENSED, CUDA_ERROR_DEVICE_NOT_LICENSED, 102)                      \
     X(RT_CU_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                       \
     X(RT_CU_ECC_UNCORRECTABLE, CUDA_ERROR_ECC_UNCORRECTABLE, 214)                   \
     X(RT_CU_INVALID_PTX, CUDA_ERROR_INVALID_PTX, 218)                               \
+    X(RT_CU_NVLINK_UNCORRECTABLE, CUDA_ERROR_NVLINK_UNCORRECTABLE, 220)             \
     X(RT_CU_JIT_NOT_FOUND, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                  \
     X(RT_CU_UNSUPPORTED_PTX_VERSION, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)       \
     X(RT_CU_JIT_DISABLED, CUDA_ERROR_JIT_COMPILATION_DISABLED, 223)                 \
+    X(RT_CU_CONTAINED, CUDA_ERROR_CONTAINED, 226)                                   \
     X(RT_CU_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                         \
     X(RT_CU_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                   \
     X(RT_CU_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                       \
@@ -39,14 +42,19 @@ typedef struct _nvrtcProgram *rt_nvrtc_program; /* NOLINT: NVIDIA's name */
     X(RT_CU_ASSERT, CUDA_ERROR_ASSERT, 710)                                         \
     X(RT_CU_HARDWARE_STACK_ERROR, CUDA_ERROR_HARDWARE_STACK_ERROR, 714)             \
     X(RT_CU_LAUNCH_FAILED, CUDA_ERROR_LAUNCH_FAILED, 719)                           \
+    X(RT_CU_TENSOR_MEMORY_LEAK, CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)                 \
     X(RT_CU_SYSTEM_NOT_READY, CUDA_ERROR_SYSTEM_NOT_READY, 802)                     \
     X(RT_CU_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)                \
     X(RT_CU_COMPAT_NOT_SUPPORTED, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804)   \
+    X(RT_CU_MPS_CONNECTION_FAILED, CUDA_ERROR_MPS_CONNECTION_FAILED, 805)           \
+    X(RT_CU_MPS_CLIENT_TERMINATED, CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)           \
     X(RT_CU_CAPTURE_UNSUPPORTED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)        \
     X(RT_CU_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)        \
+    X(RT_CU_EXTERNAL_DEVICE, CUDA_ERROR_EXTERNAL_DEVICE, 911)                       \
     X(RT_CU_MULTIPROCESSOR_COUNT, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
     X(RT_CU_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)     \
     X(RT_CU_CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)     \
+    X(RT_CU_STATIC_SHARED, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                  \
     X(RT_CU_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(RT_CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                              \
     X(RT_CU_JIT_ERROR_LOG_SIZE, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)              \
@@ -76,6 +84,7 @@ enum { RT_NVIDIA_CONSTANTS(RT_DEFINE_CONSTANT) };
     X(module_load, cuModuleLoadData, int, (rt_cu_module *, const void *))                        \
     X(module_unload, cuModuleUnload, int, (rt_cu_module))                                        \
     X(module_function, cuModuleGetFunction, int, (rt_cu_function *, rt_cu_module, const char *)) \
+    X(function_get, cuFuncGetAttribute, int, (int *, int, rt_cu_function))                       \
     X(function_set, cuFuncSetAttribute, int, (rt_cu_function, int, int))                         \
     X(link_create, cuLinkCreate_v2, int, (unsigned, int *, void **, rt_cu_link *))               \
     X(link_add, cuLinkAddData_v2, int,                                                           \

@@ -57,7 +57,10 @@ int rt_isa_label(rt_tier tier, int sm)
 
 bool rt_cubin_fits_gpu(int cubin_sm, int sm)
 {
-    return cubin_sm == 0 || (cubin_sm / 10 == sm / 10 && cubin_sm <= sm);
+    /* NVIDIA does not support another GPU's cubins on Tegra (Jetson, DRIVE). */
+    const bool is_tegra = sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 101 || sm == 110;
+    return cubin_sm == 0 || cubin_sm == sm ||
+           (cubin_sm / 10 == sm / 10 && cubin_sm < sm && !is_tegra);
 }
 
 int rt_oldest_driver_for_cubin(int producer_cuda)

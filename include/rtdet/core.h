@@ -46,7 +46,9 @@ RTDET_API const char *rtdet_last_error(void);
 /* The library's version, such as "0.1.0". */
 RTDET_API const char *rtdet_version(void);
 
-/* DLPack's numbers. Pinned memory counts as host memory, and managed memory as its GPU's. */
+/* DLPack's numbers. Pinned memory counts as host memory. Managed memory with id 0 goes with any
+ * GPU: that of the other tensors, else of the stream, else of the current context, else the first.
+ */
 enum {
     RTDET_DEVICE_HOST = 1,
     RTDET_DEVICE_CUDA = 2,

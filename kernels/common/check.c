@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "rtdet/rotated.h"
-#include "runtime/text.h"
+#include "runtime/context.h"
 
 static const struct element_type {
     uint8_t code, bits;
@@ -146,6 +146,8 @@ static void describe_device(char *text, size_t size, rtdet_device device)
 {
     if (device.type == RTDET_DEVICE_HOST)
         snprintf(text, size, "the host");
+    else if (device.id == RT_ANY_GPU)
+        snprintf(text, size, "a GPU");
     else
         snprintf(text, size, "GPU %d", device.id);
 }
@@ -154,18 +156,19 @@ static void expect_device(rt_check *check, rtdet_device device, const char *name
 {
     if (device.type == RTDET_DEVICE_HOST || device.type == RTDET_DEVICE_CUDA_HOST)
         device = (rtdet_device){RTDET_DEVICE_HOST, 0};
-    else if (device.type == RTDET_DEVICE_CUDA || device.type == RTDET_DEVICE_CUDA_MANAGED)
-        device.type = RTDET_DEVICE_CUDA;
-    else
+    else if (device.type == RTDET_DEVICE_CUDA_MANAGED) /* whose id DLPack sets to 0 on any GPU */
+        device = (rtdet_device){RTDET_DEVICE_CUDA, device.id ? device.id : RT_ANY_GPU};
+    else if (device.type != RTDET_DEVICE_CUDA)
         rt_refuse(check,
                   "%s is on a device of DLPack type %d, but must be on the host or "
                   "an NVIDIA GPU",
                   name, device.type);
 
-    if (!check->first_name) {
+    const bool is_same_type = device.type == check->device.type;
+    if (!check->first_name || (is_same_type && check->device.id == RT_ANY_GPU)) {
         check->first_name = name;
         check->device = device;
-    } else if (device.type != check->device.type || device.id != check->device.id) {
+    } else if (!is_same_type || (device.id != check->device.id && device.id != RT_ANY_GPU)) {
         char here[32], there[32];
         describe_device(here, sizeof here, device);
         describe_device(there, sizeof there, check->device);

@@ -13,7 +13,7 @@ typedef struct rt_check {
     size_t *bytes;    /* the query's answer */
     const rtdet_queue *queue;
     const char *first_name;
-    rtdet_device device; /* of the first tensor */
+    rtdet_device device; /* of the first tensor that names one */
 } rt_check;
 
 #define RT_CALL(its_queue) (&(rt_check){.queue = (its_queue)})

@@ -14,7 +14,7 @@ static rtdet_status match(rt_check *check, const rtdet_tensor *boxes, const rtde
     nms_params p = nms_expect_boxes(check, boxes, 4, options.iou_threshold, options.offset);
     rt_expect(check, !p.is_batch, "boxes has 3 dimensions, but must be [n, 4]");
     rt_expect(check, check->shapes_only || rt_on_host(check),
-              "boxes is on GPU %d, but must be on the host", check->device.id);
+              "boxes is on GPU %d, but must be on the host", rt_max(check->device.id, 0));
     nms_expect_scores(check, &p, scores, NULL);
     rt_rule rule = {"members", RT_INTEGERS, 1, "[n]", {p.boxes_per_image}, true};
     p.keep = rt_expect_per_image(check, members, rule, NULL, false, 1).view;

@@ -93,8 +93,18 @@ class CuPy(Library):
         return array.__dlpack__(stream=-1)  # no wait: the work goes to CuPy's own stream
 
     def stream(self, like: Array) -> int:
-        with like.device:
-            return int(self.module.cuda.get_current_stream().ptr)
+        return int(self.module.cuda.get_current_stream().ptr)
+
+    def call(
+        self,
+        function: Callable[..., None],
+        arrays: Sequence[Array | None],
+        options: tuple[Any, ...],
+    ) -> None:
+        first: Array = arrays[0]
+        # Managed memory does not tell its GPU, so the current one decides.
+        with first.device:
+            super().call(function, arrays, options)
 
 
 class Torch(Library):

@@ -31,6 +31,10 @@ struct elf_header {
     uint32_t flags;
     uint16_t header_size, segment_size, segment_count, section_size, section_count, names_section;
 };
+struct elf_section {
+    uint32_t name_at, type;
+    uint64_t flags, address, offset, size;
+};
 constexpr char ELF_MAGIC[] = {0x7f, 'E', 'L', 'F'};
 constexpr int CUDA_MACHINE = 190;
 
@@ -71,7 +75,37 @@ int load_cubin(const char *image, machine on, std::string &bytes)
     const int driver = on.cuda / 1000 * 10 + on.cuda % 1000 / 10;
     if (toolkit >= 110 ? toolkit / 10 > driver / 10 : toolkit > driver)
         return INVALID_IMAGE;
-    return sm / 10 == on.sm / 10 && sm <= on.sm ? 0 : NO_BINARY;
+    const bool is_tegra =
+        on.sm == 53 || on.sm == 62 || on.sm == 72 || on.sm == 87 || on.sm == 101 || on.sm == 110;
+    return sm == on.sm || (sm / 10 == on.sm / 10 && sm < on.sm && !is_tegra) ? 0 : NO_BINARY;
+}
+
+// Of the lines such as ".shared .align 4 .b8 name[1024];" in a kernel's text.
+int shared_bytes_in_ptx(const std::string &body)
+{
+    int total = 0;
+    for (size_t at = 0; (at = body.find("\t.shared .align ", at)) != std::string::npos; at++) {
+        const std::string line = body.substr(at, body.find(';', at) - at);
+        const int bits = std::atoi(line.c_str() + line.rfind('.') + 2);
+        total += bits / 8 * std::max(number_after(line, "["), 1);
+    }
+    return total;
+}
+
+int size_of_section(const std::string &cubin, const std::string &name)
+{
+    elf_header header;
+    std::memcpy(&header, cubin.data(), sizeof header);
+    const auto section = [&](size_t index) {
+        elf_section found;
+        std::memcpy(&found, &cubin.at(header.sections_at + index * header.section_size),
+                    sizeof found);
+        return found;
+    };
+    for (size_t i = 0; i < header.section_count; i++)
+        if (name == &cubin.at(section(header.names_section).offset + section(i).name_at))
+            return int(section(i).size);
+    return 0;
 }
 } // namespace
 
@@ -133,5 +167,13 @@ bool has_kernel(const std::string &bytes, const std::string &name)
 {
     return bytes.find(".entry " + name + "(") != std::string::npos ||
            bytes.find(".text." + name + '\0') != std::string::npos;
+}
+
+int static_shared_bytes(const std::string &bytes, const std::string &kernel)
+{
+    const size_t entry = bytes.find(".entry " + kernel + "(");
+    if (entry == std::string::npos)
+        return size_of_section(bytes, ".nv.shared." + kernel);
+    return shared_bytes_in_ptx(bytes.substr(entry, bytes.find(".entry ", entry + 1) - entry));
 }
 } // namespace emulator

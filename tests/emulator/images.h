@@ -19,6 +19,7 @@ int compile_ptx(const std::string &ptx, machine on, std::string &cubin, std::str
 std::string make_cubin(const std::string &ptx, machine on);
 int newest_isa(int cuda);
 bool has_kernel(const std::string &bytes, const std::string &name);
+int static_shared_bytes(const std::string &bytes, const std::string &kernel);
 } // namespace emulator
 
 #endif

@@ -18,7 +18,8 @@ struct module {
 struct function {
     const module *owner;
     twin kernel;
-    unsigned shared_limit;
+    int static_shared;
+    unsigned shared_limit; // of dynamic bytes
 };
 
 struct link_state {
@@ -106,8 +107,17 @@ API cuModuleGetFunction(function **found, const module *owner, const char *name)
     twin kernel;
     if (!has_kernel(owner->bytes, name) || !find_twin(name, kernel))
         return NOT_FOUND;
-    *found = &functions.emplace_back(function{owner, kernel, 48 << 10});
+    const int fixed = static_shared_bytes(owner->bytes, name);
+    *found = &functions.emplace_back(function{owner, kernel, fixed, unsigned((48 << 10) - fixed)});
     return SUCCESS;
+}
+
+API cuFuncGetAttribute(int *value, int attribute, const function *asked)
+{
+    BEGIN(true);
+    enum { STATIC_SHARED = 1 };
+    *value = asked->static_shared;
+    return attribute == STATIC_SHARED ? SUCCESS : INVALID_VALUE;
 }
 
 API cuFuncSetAttribute(function *changed, int attribute, int value)
@@ -116,7 +126,7 @@ API cuFuncSetAttribute(function *changed, int attribute, int value)
     enum { MAX_DYNAMIC_SHARED = 8 };
     // The least that any GPU of each generation allows.
     const int sm = current_machine().sm, kilobytes = sm >= 80 ? 99 : sm >= 70 ? 64 : 48;
-    if (attribute != MAX_DYNAMIC_SHARED || value > kilobytes << 10)
+    if (attribute != MAX_DYNAMIC_SHARED || changed->static_shared + value > kilobytes << 10)
         return INVALID_VALUE;
     changed->shared_limit = unsigned(value);
     return SUCCESS;

@@ -91,8 +91,11 @@ static rtdet_status run_job(job *work, job_place place, const void *data, job_me
 static rtdet_tensor tensor(job_place place, void *data, uint8_t code, uint8_t bits, int ndim,
                            const int64_t *shape)
 {
+    const rtdet_device plain = {RTDET_DEVICE_CUDA, place.device},
+                       managed = {RTDET_DEVICE_CUDA_MANAGED, 0};
     return (rtdet_tensor){
-        data, {RTDET_DEVICE_CUDA, place.device}, ndim, {code, bits, 1}, shape, NULL, 0};
+        data, place.managed_ranks >> ndim & 1 ? managed : plain, ndim, {code, bits, 1}, shape, NULL,
+        0};
 }
 
 static rtdet_status nms_job(job_memory *gpu, job_place place, const void *data)

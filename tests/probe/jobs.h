@@ -27,7 +27,7 @@ const probe_driver *driver(void);
 _Noreturn void wrong(const char *condition, int line);
 
 typedef struct job_place {
-    int device;
+    int device, managed_ranks;
     rt_cu_context context; /* that owns the memory; NULL for the device's primary one */
     rt_cu_stream stream;
     bool in_capture;

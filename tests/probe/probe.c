@@ -1,15 +1,19 @@
 /* Takes a fresh process through the steps on its command line, on whichever driver it finds.
  * A step that rtdet refuses prints "error STATUS: message"; the exit status is then 1.
  *
- *   nms  pool  sample        run a job from jobs.h          preload      load every module
- *   gpu=N                    later steps use this GPU       threads=N    run nms in N threads at
- * once context  destroy  pop    create, destroy or leave a context of our own forget  reset
- * rtdet_forget_context on it; reset the primary context stream  capture          later jobs use a
- * stream of the current context; and are captured in-flight  primary       later jobs are not
- * waited for; have their memory in the primary context fork                     a child takes the
- * remaining steps, then the parent does bundle=FILE  source=FILE  ptx=FILE  cubin=FILE      what
- * `sample` runs from now on warm=ARCHS               rtdet_warm on that             host use no GPU
- * at all */
+ *   nms, pool, sample: run a job from jobs.h
+ *   preload: load every module
+ *   gpu=N: later steps use this GPU
+ *   managed=BITS: tensors with as many dimensions as a set bit's place pass for managed memory
+ *   threads=N: run nms in N threads at once
+ *   context, destroy, pop: create, destroy or leave a context of our own
+ *   forget, reset: rtdet_forget_context on it; reset the primary context
+ *   stream, capture: later jobs use a stream of the current context; and are captured
+ *   in-flight, primary: later jobs are not waited for; have their memory in the primary context
+ *   fork: a child takes the remaining steps, then the parent does
+ *   bundle=FILE, source=FILE, ptx=FILE, cubin=FILE: what `sample` runs from now on
+ *   warm=ARCHS: rtdet_warm on that
+ *   host: use no GPU at all */
 #define _POSIX_C_SOURCE 200809L /* NOLINT: fork */
 #include <stdatomic.h>
 #include <stdio.h>
@@ -103,6 +107,8 @@ static void change_place(const char *name, int number)
     rt_cu_context popped;
     if (IS("gpu"))
         place.device = number;
+    else if (IS("managed"))
+        place.managed_ranks = number;
     else if (IS("context"))
         REQUIRE(driver()->context_create(&place.context, 0, place.device) == 0);
     else if (IS("destroy"))

@@ -5,11 +5,12 @@ sm_100.
 """
 
 import os
+import re
 
 import pytest
 
 from support import formats
-from support.build import DRIVER_NAME, nvrtc
+from support.build import DRIVER_NAME, nvidia_file, nvrtc
 from support.machine import EMULATED_NVRTC
 
 
@@ -172,6 +173,9 @@ def test_senseless_setting_is_an_error(machine, name, value):
         ("cuModuleLoadData=2", 6, "Free some GPU memory"),
         ("cuFuncLoad=2", 6, "Free some GPU memory"),
         ("cuModuleLoadData=700", 5, "An earlier kernel crashed"),
+        ("cuModuleLoadData=721", 5, "An earlier kernel crashed"),
+        ("cuModuleLoadData=226", 5, "Restart the process"),
+        *((f"cuModuleLoadData={result}", 3, "MPS server") for result in range(805, 811)),
     ],
 )
 def test_faults_of_the_machine_are_not_blamed_on_the_image(machine, fault, status, words):
@@ -179,6 +183,25 @@ def test_faults_of_the_machine_are_not_blamed_on_the_image(machine, fault, statu
     assert message.startswith(f"error {status}: ")
     assert words in message
     assert "no image" not in message
+
+
+@pytest.mark.linux("cuda.h among the tests' tools")
+def test_every_error_that_nvidia_calls_final_is_a_fault_of_the_machine(machine):
+    header = nvidia_file("headers", "cuda.h").read_text()
+    results = re.findall(r"/\*\*((?:(?!\*/).)*)\*/\s*CUDA_ERROR_\w+\s*= (\d+)", header, re.S)
+    final = [number for comment, number in results if "relaunched" in comment]
+    assert len(final) > 10
+    for number in final:
+        outcome = machine.probe("sample", status=1, EMULATED_FAIL=f"cuModuleLoadData={number}")
+        assert "loading the module failed" in outcome.out, number
+
+
+def test_tegra_takes_no_cubin_of_another_gpu(machine, sample, tmp_path):
+    ptx, for_100 = sample.images[0], sample.images[-1]
+    (tmp_path / "own").write_bytes(formats.write_bundle("sample", b"", [ptx, for_100]))
+    outcome = machine.set("103,101").probe(f"bundle={tmp_path / 'own'} sample gpu=1 sample")
+    assert outcome.sources == ["cubin", "ptx"]
+    assert "refused" not in outcome.err
 
 
 def test_failed_launch_is_an_error(machine):

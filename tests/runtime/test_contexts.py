@@ -18,12 +18,7 @@ def any_driver(request, machine):
     """Drivers with context IDs, without them, and without cuStreamGetCtx; and the real one."""
     if request.param != "real":
         return machine.set("70", request.param)
-    return machine.set(
-        LD_LIBRARY_PATH=os.environ.get("LD_LIBRARY_PATH"),
-        CUDA_CACHE_DISABLE=1,
-        RTDET_IMAGES="cache,ptx",
-        ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=0",
-    )
+    return machine.on_real_driver().set(RTDET_IMAGES="cache,ptx")
 
 
 since_cuda_10_1 = pytest.mark.parametrize("any_driver", ["13000", "10010", REAL], indirect=True)
@@ -54,6 +49,20 @@ def test_stream_decides_the_context(any_driver):
 @since_cuda_10_1
 def test_first_call_inside_graph_capture(any_driver):
     assert len(any_driver.probe("context stream capture nms pool").sources) == 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "gpu"),
+    [
+        ("managed=1 nms", 1),
+        ("managed=4 nms", 1),
+        ("managed=7 context nms", 1),
+        ("managed=7 context stream pop nms", 1),
+        ("managed=7 nms", 0),
+    ],
+)
+def test_managed_memory_follows_the_other_tensors_the_stream_or_the_context(machine, steps, gpu):
+    assert f"nms_f32 on GPU {gpu} " in machine.set("75,86").probe(f"gpu=1 {steps}").err
 
 
 def test_preload_serves_a_driver_that_cannot_load_during_capture(machine):

@@ -114,3 +114,41 @@ def test_large_shared_memory_is_asked_for(machine):
         "the launch failed"
         in machine.set("61").probe("sample", status=1, PROBE_SHARED_BYTES=60_000).out
     )
+
+
+WITH_STATIC_MEMORY = """extern "C" __global__ void sample_add(int *sum, int a, int b)
+{
+    __shared__ volatile int fixed[5000];
+    fixed[a] = a;
+    *sum = fixed[a] + b;
+}"""
+
+
+@pytest.mark.parametrize("driver", ["emulated", pytest.param("real", marks=pytest.mark.real_gpu)])
+@pytest.mark.parametrize("dynamic_bytes", [49_152 - 20_000, 49_152 - 19_996, 40_000, 60_000])
+def test_static_shared_memory_counts_towards_the_opt_in(machine, file, driver, dynamic_bytes):
+    file.write_text(WITH_STATIC_MEMORY)
+    if driver == "real":
+        machine.on_real_driver()
+    machine.set(RTDET_NVRTC=nvrtc(13 if driver == "real" else 11), PROBE_SHARED_BYTES=dynamic_bytes)
+    machine.probe(f"source={file} sample")
+
+
+@pytest.mark.parametrize("gpu", [86, 130], ids=["cubin", "ptx"])
+def test_static_shared_memory_counts_towards_the_limit(machine, file, gpu):
+    """The emulated driver reads it from either kind of image."""
+    file.write_text(WITH_STATIC_MEMORY)
+    machine.set(gpu, RTDET_NVRTC=nvrtc(11))
+    machine.probe(f"source={file} sample", PROBE_SHARED_BYTES=101_376 - 20_000)
+    machine.probe(f"source={file} sample", status=1, PROBE_SHARED_BYTES=101_376 - 19_996)
+
+
+def test_stored_ptx_with_hints_above_its_label_still_loads(machine, sample, file):
+    """As rtdet 0.1.0 packed it with NVRTC 12.9."""
+    floor = sample.images[0]
+    text = floor.contents.replace(b"\tret;", b'\t.pragma "used_bytes_mask 4095";\n\tret;')
+    file.write_bytes(text)
+    assert "used_bytes_mask" in machine.probe(f"ptx={file} sample", status=1).out
+    image = floor._replace(contents=text, cuda=12090)
+    file.write_bytes(formats.write_bundle("sample", b"", [image]))
+    assert machine.probe(f"bundle={file} sample").sources == ["ptx"]

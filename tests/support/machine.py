@@ -63,6 +63,13 @@ class Machine:
         self.variables.update(variables)
         return self
 
+    def on_real_driver(self):
+        return self.set(
+            LD_LIBRARY_PATH=os.environ.get("LD_LIBRARY_PATH"),
+            CUDA_CACHE_DISABLE=1,
+            ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=0",
+        )
+
     def start(self, *command, user=None, umask=-1, cwd=None, **variables):
         merged = {**self.variables, **variables}
         return subprocess.Popen(
