@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/binary_file.h"
 #include "runtime/bundle_writer.h"
 #include "runtime/module.h"
 #include "runtime/nvrtc.h"
@@ -17,35 +18,6 @@ rtdet_status rtdet_bundle_open(const void *bytes, size_t size, rtdet_bundle **bu
 {
     return rt_blame("bundle_open",
                     bundle ? rt_bundle_open(bytes, size, bundle) : bad_argument("bundle is NULL"));
-}
-
-static uint64_t read_field(const char *bytes, size_t offset, size_t size)
-{
-    uint64_t value = 0;
-    memcpy(&value, bytes + offset, size);
-    return value;
-}
-
-/* The driver takes no length, and would read past the end of a cut file. All else is for it to
- * judge: cubins' headers have changed before. */
-static bool is_cut_short(const char *bytes, size_t size)
-{
-    enum { ELF_HEADER = 64, FATBIN_HEADER = 16 };
-    if (size < ELF_HEADER)
-        return true;
-    if (memcmp(bytes, "\x50\xed\x55\xba", 4) == 0)
-        return read_field(bytes, 8, 8) > size - FATBIN_HEADER;
-    if (memcmp(bytes, "\177ELF\2", 5) != 0)
-        return false;
-    /* The offset, entry size and entry count of the program headers, then of the sections'. */
-    static const size_t tables[][3] = {{32, 54, 56}, {40, 58, 60}};
-    for (size_t i = 0; i < RT_COUNT(tables); i++) {
-        const uint64_t offset = read_field(bytes, tables[i][0], 8);
-        if (offset > size ||
-            read_field(bytes, tables[i][1], 2) * read_field(bytes, tables[i][2], 2) > size - offset)
-            return true;
-    }
-    return false;
 }
 
 static rtdet_status check_code(const rtdet_code *code)
@@ -63,9 +35,12 @@ static rtdet_status check_code(const rtdet_code *code)
         (code->kind != RTDET_CODE_SOURCE || strlen(code->options) >= RT_OPTIONS_SIZE))
         return bad_argument("options are for source only, and must be under %d bytes",
                             RT_OPTIONS_SIZE);
-    if (code->kind == RTDET_CODE_CUBIN)
-        return is_cut_short(code->bytes, code->size) ? bad_argument("the cubin is cut short")
-                                                     : RTDET_OK;
+    if (code->kind == RTDET_CODE_CUBIN) {
+        /* The driver takes no length, and would read past the end. All else is for it to judge. */
+        const char *damage =
+            code->size < 64 ? "is cut short" : rt_binary_damage(code->bytes, code->size);
+        return damage ? bad_argument("the cubin %s", damage) : RTDET_OK;
+    }
     if (memchr(code->bytes, '\0', code->size - 1))
         return bad_argument("the code has a NUL byte, but source and PTX must be text");
     return RTDET_OK;

@@ -11,6 +11,37 @@
  * file of this age has lost its writer. */
 enum { AN_HOUR = 3600 };
 
+/* Keeps the first reason. */
+static bool read_path(rt_cache *cache, const char *name, const char *typed, char *path)
+{
+    const char *why = rt_path_as_meant(path, typed);
+    if (why && !cache->bad_path[0])
+        snprintf(cache->bad_path, sizeof cache->bad_path, "%s has %.300s, but %s", name, typed,
+                 why);
+    return !why;
+}
+
+bool rt_next_read_only_folder(const char **cursor, char *folder)
+{
+    char item[RT_PATH_MAX];
+    while (rt_next_item(cursor, RT_PATH_LIST_SEPARATORS, item, sizeof item))
+        if (!rt_path_as_meant(folder, item) && folder[0])
+            return true;
+    return false;
+}
+
+static void use_default_folder(rt_cache *cache)
+{
+    rt_file_info info;
+    if (!rt_default_cache_folder(cache->folder)) {
+        cache->folder[0] = '\0';
+        cache->unusable = "there is no home folder; set RTDET_CACHE_DIR";
+    } else if (rt_file_stat(cache->folder, &info) == 0 && info.anyone_may_write) {
+        cache->unusable = "anyone may write to the default folder, and entries are code that "
+                          "runs; use chmod o-w, or set RTDET_CACHE_DIR";
+    }
+}
+
 void rt_cache_locate(rt_cache *cache, const char *folder)
 {
     *cache = (rt_cache){.read_only = rt_getenv("RTDET_CACHE_PATH"), .cap = RT_DEFAULT_CACHE_SIZE};
@@ -18,19 +49,17 @@ void rt_cache_locate(rt_cache *cache, const char *folder)
     if (size && *size && !rt_parse_size(size, &cache->cap))
         cache->bad_cap = size;
 
-    if (!folder)
-        folder = rt_getenv("RTDET_CACHE_DIR");
-    rt_file_info info;
-    if (folder && *folder) {
-        if (snprintf(cache->folder, RT_PATH_MAX, "%s", folder) >= RT_PATH_MAX)
-            cache->unusable = "the folder's name is too long";
-    } else if (!rt_default_cache_folder(cache->folder)) {
-        cache->folder[0] = '\0';
-        cache->unusable = "there is no home folder; set RTDET_CACHE_DIR";
-    } else if (rt_file_stat(cache->folder, &info) == 0 && info.anyone_may_write) {
-        cache->unusable = "anyone may write to the default folder, and entries are code that "
-                          "runs; use chmod o-w, or set RTDET_CACHE_DIR";
-    }
+    const char *named = folder ? folder : rt_getenv("RTDET_CACHE_DIR");
+    if (named &&
+        !read_path(cache, folder ? "the cache's folder" : "RTDET_CACHE_DIR", named, cache->folder))
+        cache->unusable = cache->bad_path;
+    else if (!cache->folder[0])
+        use_default_folder(cache);
+
+    char item[RT_PATH_MAX], path[RT_PATH_MAX];
+    for (const char *rest = cache->read_only;
+         rt_next_item(&rest, RT_PATH_LIST_SEPARATORS, item, sizeof item);)
+        read_path(cache, "RTDET_CACHE_PATH", item, path);
 }
 
 typedef struct finder {
@@ -77,8 +106,7 @@ rt_entries rt_cache_find(const rt_cache *cache, const rt_module_record *module, 
     char folder[RT_PATH_MAX];
     search.folder = folder;
     search.is_writable_folder = false;
-    for (const char *rest = cache->read_only;
-         rt_next_item(&rest, RT_PATH_LIST_SEPARATORS, folder, sizeof folder);)
+    for (const char *rest = cache->read_only; rt_next_read_only_folder(&rest, folder);)
         if (cache->unusable || strcmp(folder, cache->folder) != 0)
             rt_folder_list(folder, consider, &search);
     return search.found;

@@ -13,10 +13,14 @@ typedef struct rt_cache {
     const char *read_only;    /* further folders, listed as in PATH, or NULL */
     uint64_t cap;
     const char *bad_cap; /* RTDET_CACHE_SIZE, if it makes no sense and the default holds */
+    char bad_path[512];  /* why a folder that was named cannot be meant so, or "" */
 } rt_cache;
 
 /* `folder` takes the place of RTDET_CACHE_DIR, unless it is NULL. */
 void rt_cache_locate(rt_cache *cache, const char *folder);
+
+/* Moves *cursor, which starts as `read_only`, past the next usable folder. False at the end. */
+bool rt_next_read_only_folder(const char **cursor, char *folder);
 
 typedef struct rt_entry {
     rt_entry_id id;

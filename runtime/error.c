@@ -35,7 +35,8 @@ rtdet_status rt_blame(const char *subject, rtdet_status status)
 void rt_log(const char *format, ...)
 {
     const char *level = rt_getenv("RTDET_LOG");
-    if (!level || !rt_equal_ignoring_case(level, "info"))
+    char word[8];
+    if (!level || !rt_trim(word, sizeof word, level) || !rt_equal_ignoring_case(word, "info"))
         return;
     char message[MESSAGE_SIZE];
     va_list arguments;

@@ -37,6 +37,8 @@ static void log_choice(const rt_request *request, const rt_gpu *gpu, const rt_ch
     if (request->cache->bad_cap)
         rt_appendf(&more, "\n RTDET_CACHE_SIZE=%s is not a size, and was ignored",
                    request->cache->bad_cap);
+    if (request->cache->bad_path[0])
+        rt_appendf(&more, "\n ignored: %s", request->cache->bad_path);
     if (choice->passed_over.size > 0)
         rt_appendf(&more, "\n passed over:\n%.*s", (int)choice->passed_over.size - 1,
                    choice->passed_over.data);

@@ -54,13 +54,25 @@ static void add_folder(rt_buffer *places, const char *root, const char *below)
             add_place(places, FILE_PRESENT, path);
 }
 
-static void list_places(rt_buffer *places)
+static void add_named_places(rt_nvrtc_search *search, const char *list)
 {
+    char item[RT_PATH_MAX], path[RT_PATH_MAX];
+    while (rt_next_item(&list, RT_PATH_LIST_SEPARATORS, item, sizeof item)) {
+        const char *why = rt_path_as_meant(path, item);
+        if (why)
+            rt_appendf(&search->problems, "%s: %s\n", item, why);
+        else if (path[0])
+            add_place(&search->places, NAMED_BY_USER, path);
+    }
+}
+
+static void list_places(rt_nvrtc_search *search)
+{
+    rt_buffer *places = &search->places;
     char path[RT_PATH_MAX];
     const char *named = rt_getenv("RTDET_NVRTC");
     if (named) {
-        while (rt_next_item(&named, RT_PATH_LIST_SEPARATORS, path, sizeof path))
-            add_place(places, NAMED_BY_USER, path);
+        add_named_places(search, named);
         return;
     }
     add_sonames(places, ALREADY_LOADED);
@@ -98,7 +110,7 @@ static void try_next_place(rt_nvrtc_search *search)
 const rt_nvrtc *rt_nvrtc_at(rt_nvrtc_search *search, int index)
 {
     if (!search->has_places)
-        list_places(&search->places);
+        list_places(search);
     search->has_places = true;
     while (index >= search->found_count && search->found_count < RT_MAX_NVRTCS &&
            search->next_place < search->places.size && !search->places.failed)

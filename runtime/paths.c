@@ -1,5 +1,5 @@
-/* The part of the seam that only works on text. */
-#include "runtime/platform.h"
+/* The part of the seam that is the same on every system. */
+#include "runtime/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,4 +25,34 @@ bool rt_path_parent(char *parent, const char *path)
     memmove(parent, path, length);
     parent[length] = '\0';
     return true;
+}
+
+/* As in $HOME/k, /scratch/${USER} or %LOCALAPPDATA%\k. */
+static bool has_variable(const char *path)
+{
+    for (const char *at = path; (at = strpbrk(at, "$%")); at++)
+        if (at == path || strchr(RT_PATH_SEPARATORS, at[-1]))
+            return true;
+    return false;
+}
+
+const char *rt_path_as_meant(char *path, const char *typed)
+{
+    char text[RT_PATH_MAX], user[256], home[RT_PATH_MAX] = "";
+    rt_file_info info;
+    path[0] = '\0';
+    if (!rt_trim(text, sizeof text, typed))
+        return "it is too long";
+    if (text[0] == '"' || text[0] == '\'')
+        return "it is in quotes, which only a shell would remove; leave them out";
+    if (has_variable(text) && rt_file_stat(text, &info) != 0)
+        return "it names a variable, which only a shell would expand; write the path out";
+    const char *rest = text;
+    if (text[0] == '~') {
+        rest += strcspn(text, RT_PATH_SEPARATORS);
+        snprintf(user, sizeof user, "%.*s", (int)(rest - text - 1), text + 1);
+        if (!rt_home_folder(home, user))
+            return "it begins with ~, but there is no such home folder";
+    }
+    return snprintf(path, RT_PATH_MAX, "%s%s", home, rest) < RT_PATH_MAX ? NULL : "it is too long";
 }

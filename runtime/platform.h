@@ -91,6 +91,11 @@ bool rt_path_join(char *path, const char *folder, const char *name);
 const char *rt_path_name(const char *path);
 /* The folder that holds `path`. False if it names none. */
 bool rt_path_parent(char *parent, const char *path);
+/* A path from a variable or an option, which no shell may have seen: trimmed, and with ~ expanded.
+ * Returns NULL, or the words "it ..." on why it cannot be what was meant. */
+const char *rt_path_as_meant(char *path, const char *typed);
+/* Of the user with this name; for "", of this one. False if there is none. */
+bool rt_home_folder(char *path, const char *user);
 /* The user's cache folder for rtdet. False if there is no home. */
 bool rt_default_cache_folder(char *path);
 

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,14 +115,24 @@ const char *rt_library_path(const void *address)
     return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
+bool rt_home_folder(char *path, const char *user)
+{
+    struct passwd entry, *found = NULL;
+    char strings[4096];
+    if (*user)
+        getpwnam_r(user, &entry, strings, sizeof strings, &found);
+    const char *home = found ? found->pw_dir : *user ? NULL : rt_getenv("HOME");
+    return home && home[0] == '/' && snprintf(path, RT_PATH_MAX, "%s", home) < RT_PATH_MAX;
+}
+
 bool rt_default_cache_folder(char *path)
 {
     /* A relative path would move with the working folder. */
+    char base[RT_PATH_MAX];
     const char *xdg = rt_getenv("XDG_CACHE_HOME");
-    if (xdg && xdg[0] == '/')
-        return rt_path_join(path, xdg, "rtdet");
-    const char *home = rt_getenv("HOME");
-    return home && home[0] == '/' && rt_path_join(path, home, ".cache/rtdet");
+    if (xdg && !rt_path_as_meant(base, xdg) && base[0] == '/')
+        return rt_path_join(path, base, "rtdet");
+    return rt_home_folder(base, "") && rt_path_join(path, base, ".cache/rtdet");
 }
 
 /* errno, for a call that is known to have failed. */

@@ -10,14 +10,24 @@
 /* Nothing that we hold open stops another process from replacing or removing it. */
 #define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
+/* A relative path would move with the working folder. */
+static bool is_absolute(const char *path)
+{
+    return path && path[0] &&
+           (strncmp(path + 1, ":\\", 2) == 0 || strncmp(path + 1, ":/", 2) == 0 ||
+            strncmp(path, "\\\\", 2) == 0);
+}
+
+bool rt_home_folder(char *path, const char *user)
+{
+    const char *home = *user ? NULL : rt_getenv("USERPROFILE");
+    return is_absolute(home) && snprintf(path, RT_PATH_MAX, "%s", home) < RT_PATH_MAX;
+}
+
 bool rt_default_cache_folder(char *path)
 {
-    /* A relative path would move with the working folder. */
     const char *local = rt_getenv("LOCALAPPDATA");
-    const bool is_absolute = local && local[0] &&
-                             (strncmp(local + 1, ":\\", 2) == 0 ||
-                              strncmp(local + 1, ":/", 2) == 0 || strncmp(local, "\\\\", 2) == 0);
-    return is_absolute && rt_path_join(path, local, "rtdet\\cache");
+    return is_absolute(local) && rt_path_join(path, local, "rtdet\\cache");
 }
 
 /* The errno value for a call that is known to have failed. */

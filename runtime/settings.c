@@ -44,30 +44,56 @@ int rt_parse_arch(const char *text)
     /* sm_90a and sm_100f name features of the same GPU. */
     if (*text && strchr("aAfF", *text))
         text++;
-    const bool ends = !*text || rt_equal_ignoring_case(text, "+PTX");
+    const bool ends = !*text || rt_equal_ignoring_case(text, "+PTX") ||
+                      rt_equal_ignoring_case(text, "-real") ||
+                      rt_equal_ignoring_case(text, "-virtual");
     return ends && sm >= 20 && sm <= RT_LARGEST_SM ? (int)sm : 0;
 }
 
-bool rt_parse_size(const char *text, uint64_t *bytes)
+/* Reads a unit such as "k", "MB", "Gi" or "GiB", or an exponent such as "e9". 0 if there is more.
+ */
+static double read_scale(const char *text)
 {
-    uint64_t whole, fraction = 0, denominator = 1;
-    if (!read_digits(&text, 18, &whole))
+    static const char units[] = "KkMmGgTtPpEe";
+    const char *unit = *text ? strchr(units, *text) : NULL;
+    uint64_t power = unit ? 1 + (uint64_t)(unit - units) / 2 : 0;
+    text += unit != NULL;
+    double base = 1000, scale = 1;
+    if (power == 6 && (is_digit(*text) || (*text == '+' && is_digit(text[1])))) {
+        text += *text == '+';
+        read_digits(&text, 2, &power);
+        base = 10;
+    } else if (unit && (*text == 'i' || *text == 'I')) {
+        text++;
+        base = 1024;
+    }
+    while (power-- > 0)
+        scale *= base;
+    return !*text || rt_equal_ignoring_case(text, "B") ? scale : 0;
+}
+
+bool rt_parse_size(const char *typed, uint64_t *bytes)
+{
+    char trimmed[64];
+    if (!rt_trim(trimmed, sizeof trimmed, typed))
         return false;
+    /* Not strtod, which follows the program's locale. */
+    const char *text = trimmed + (trimmed[0] == '+');
+    uint64_t whole, fraction = 0;
+    const int whole_digits = read_digits(&text, 18, &whole);
+    int fraction_digits = 0;
     if (*text == '.') {
         text++;
-        for (int digits = read_digits(&text, 6, &fraction); digits > 0; digits--)
-            denominator *= 10;
+        fraction_digits = read_digits(&text, 9, &fraction);
     }
-    text += strspn(text, " ");
-    static const char units[] = "KkMmGgTt";
-    const char *unit = *text ? strchr(units, *text) : NULL;
-    const int shift = unit ? 10 * (1 + (int)(unit - units) / 2) : 0;
-    text += unit != NULL;
-    if (unit && (*text == 'i' || *text == 'I'))
-        text++;
-    if ((*text && !rt_equal_ignoring_case(text, "B")) || whole >= UINT64_MAX >> shift)
+    double denominator = 1;
+    for (int i = 0; i < fraction_digits; i++)
+        denominator *= 10;
+    const double scale = read_scale(text + strspn(text, " \t"));
+    const double size = (double)whole * scale + (double)fraction * scale / denominator;
+    if (whole_digits + fraction_digits == 0 || scale == 0 || size >= (double)INT64_MAX)
         return false;
-    *bytes = (whole << shift) + (fraction << shift) / denominator;
+    *bytes = (uint64_t)size;
     return true;
 }
 
@@ -95,8 +121,10 @@ rtdet_status rt_settings_read(rt_settings *settings)
 {
     *settings = (rt_settings){.max_tier = RT_LARGEST_SM};
     const char *tier = rt_getenv("RTDET_MAX_TIER");
-    if (tier && *tier) {
-        settings->max_tier = rt_parse_arch(tier);
+    char word[32];
+    rt_trim(word, sizeof word, tier ? tier : "");
+    if (*word) {
+        settings->max_tier = rt_parse_arch(word);
         if (settings->max_tier < RT_FLOOR_SM)
             return rt_fail(RTDET_ERROR_SETTING,
                            "RTDET_MAX_TIER is \"%s\", but must be a GPU from %d up, such as 80",

@@ -17,10 +17,11 @@ typedef struct rt_settings {
 
 rtdet_status rt_settings_read(rt_settings *settings);
 
-/* "sm_86", "86", "8.6", "8.6+PTX" or "compute_86", in either case. 0 if it is none of these. */
+/* "sm_86", "86", "8.6", "8.6+PTX", "86-real" or "compute_86", in either case. Else 0. */
 int rt_parse_arch(const char *text);
 
-/* "1000", "64K", "500M" or "1.5G", in powers of 1024; also "500MB" and "500MiB". */
-bool rt_parse_size(const char *text, uint64_t *bytes);
+/* As ccache and Kubernetes write it: "500M" or "1.5 GB" in powers of 1000, "500Mi" or "2GiB" in
+ * powers of 1024, and "4096" or "5e8" in bytes. */
+bool rt_parse_size(const char *typed, uint64_t *bytes);
 
 #endif

@@ -72,6 +72,16 @@ bool rt_next_item(const char **cursor, const char *separators, char *item, size_
     return length > 0;
 }
 
+bool rt_trim(char *trimmed, size_t capacity, const char *text)
+{
+    static const char blanks[] = " \r\n";
+    text += strspn(text, blanks);
+    int length = (int)strlen(text);
+    while (length > 0 && strchr(blanks, text[length - 1]))
+        length--;
+    return (size_t)snprintf(trimmed, capacity, "%.*s", length, text) < capacity;
+}
+
 /* Not tolower, which follows the program's locale. */
 static int lower_case(char letter)
 {

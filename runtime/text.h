@@ -25,6 +25,9 @@ int rt_buffer_read(rt_buffer *buffer, const char *path, size_t limit);
 bool rt_next_item(const char **cursor, const char *separators, char *item, size_t capacity);
 #define RT_WORD_SEPARATORS ",; \t\r\n"
 
+/* Copies `text` without the spaces and line ends around it. False if it had to be cut to fit. */
+bool rt_trim(char *trimmed, size_t capacity, const char *text);
+
 bool rt_equal_ignoring_case(const char *a, const char *b);
 bool rt_ends_with(const char *text, const char *suffix);
 

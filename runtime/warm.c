@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "runtime/archs.h"
 #include "runtime/driver.h"
 #include "runtime/offline.h"
 
-enum { MAX_TARGETS = 256 };
+enum { MAX_TARGETS = RT_MAX_LISTED_ARCHS };
 
 typedef struct target {
     int sm;
@@ -33,23 +34,11 @@ typedef struct warming {
 
 static rtdet_status add_named_targets(warming *w)
 {
-    char item[32];
-    for (const char *rest = w->options->archs;
-         rt_next_item(&rest, RT_WORD_SEPARATORS, item, sizeof item);) {
-        const int sm = rt_parse_arch(item);
-        if (!sm)
-            return rt_fail(RTDET_ERROR_ARGUMENT,
-                           "\"%s\" is not a GPU architecture; write sm_86, 86 or 8.6", item);
-        int at = 0;
-        while (at < w->target_count && w->targets[at].sm != sm)
-            at++;
-        if (at == MAX_TARGETS)
-            return rt_fail(RTDET_ERROR_ARGUMENT, "there are over %d architectures", MAX_TARGETS);
-        if (at == w->target_count)
-            w->targets[w->target_count++] = (target){.sm = sm, .device_id = -1};
-    }
-    return w->target_count ? RTDET_OK
-                           : rt_fail(RTDET_ERROR_ARGUMENT, "the list of architectures is empty");
+    rt_archs archs;
+    const rtdet_status status = rt_archs_read(w->options->archs, &archs);
+    for (int i = 0; !status && i < archs.count; i++)
+        w->targets[w->target_count++] = (target){.sm = archs.sm[i], .device_id = -1};
+    return status;
 }
 
 static rtdet_status add_present_targets(warming *w)
@@ -196,6 +185,8 @@ static rtdet_status prepare(warming *w)
     w->read_only = flags & (RTDET_WARM_CHECK | RTDET_WARM_DRY_RUN);
 
     rt_cache_locate(&w->cache, w->options->cache_dir);
+    if (w->cache.bad_path[0] && !(flags & RTDET_WARM_DRY_RUN))
+        return rt_fail(RTDET_ERROR_SETTING, "%s", w->cache.bad_path);
     if (w->cache.bad_cap && !w->read_only)
         return rt_fail(RTDET_ERROR_SETTING,
                        "RTDET_CACHE_SIZE is \"%s\", but must be a size, such as 500M",

@@ -1,4 +1,5 @@
 /* Other people's libraries. */
+#include "runtime/binary_file.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/cache/fatbin.h"
 
@@ -13,5 +14,6 @@ static void check(const fatbin_image *images, int count, void *unused)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fatbin_scan(data, size, check, NULL);
+    HOLDS(!rt_binary_damage(data, size) || size == 0 || rt_is_binary(data, size));
     return 0;
 }

@@ -20,6 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             *word++ = '\0';
         uint64_t bytes;
         rt_parse_size(words[count], &bytes);
+        char path[RT_PATH_MAX];
+        HOLDS(rt_path_as_meant(path, words[count]) || path[0] != '~');
         HOLDS(rt_parse_arch(words[count]) <= RT_LARGEST_SM);
     }
     arguments parsed;

@@ -224,7 +224,7 @@ def test_help_has_examples(machine, command):
         ("warm --arch", "--arch needs a value"),
         ("clean --cache-dir --json", "--cache-dir needs a value"),
         ("clean --cache-dir=", "must be a folder"),
-        ("warm --arch ampere", '--arch is "ampere", but must be'),
+        ("warm --arch A100", '--arch is "A100", but must be'),
         ("warm --arch=", "must be GPU architectures"),
         ("warm --arch 86 --driver 535.104", "must be a CUDA version"),
         ("warm --driver 12.2", "--driver needs --arch"),

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import struct
 import subprocess
 import sys
 from collections import Counter
@@ -10,13 +11,18 @@ from pathlib import Path
 
 import pytest
 
-from support.build import WINDOWS, nvidia_file, nvrtc
+from support.build import LIBRARY, WINDOWS, nvidia_file, nvrtc
 from support.fatbin import fatbin
 
 
 def library(path, *parts):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b"MZ libc10.so" + b"\x50\xed\x55\xba" * 5 + b"".join(parts))
+    path.write_bytes(
+        b"\x7fELF\x02".ljust(64, b"\0")
+        + b"libc10.so\0\0\0"
+        + b"\x50\xed\x55\xba" * 5
+        + b"".join(parts)
+    )
     return path
 
 
@@ -114,6 +120,35 @@ def test_folders(machine, tmp_path):
     assert sorted(file["path"] for file in files) == [str(path) for path in wanted]
     assert "has no CUDA code" in machine.tool("doctor", folder / "plain.so").out
     assert "cannot read" in machine.tool("doctor", folder / "missing.so", status=1).err
+
+
+def windows_library():
+    """The headers of a PE file, and its one section."""
+    header = struct.pack("<2s58xI4s2xH12xH2x", b"MZ", 64, b"PE", 1, 0)
+    return header + struct.pack("<16xII16x", 4000, 128) + fatbin("sm_80").ljust(4000, b"\0")
+
+
+@pytest.mark.parametrize("share", [0, 0.0005, 0.01, 0.5, 0.9999])
+@pytest.mark.parametrize("kind", ["own", "windows", "fatbin"])
+def test_a_library_that_is_cut_short(machine, tmp_path, kind, share):
+    whole = {"own": LIBRARY.read_bytes(), "windows": windows_library(), "fatbin": fatbin("sm_80")}
+    path = tmp_path / "package" / "ext.so"
+    path.parent.mkdir()
+    path.write_bytes(whole[kind])
+    assert machine.tool("doctor", "--json", path).json["files"][0]["damage"] is None
+    # A PE file may end in symbols, which nothing needs.
+    os.truncate(path, int(min(share, 0.5 if WINDOWS else 1) * len(whole[kind])))
+    for target in (path, path.parent):
+        assert "DAMAGED: it is " in machine.tool("doctor", target, status=1).out
+
+
+@pytest.mark.linux("ELF files")
+def test_other_ways_in_which_a_download_fails(machine, tmp_path):
+    whole, path = LIBRARY.read_bytes(), tmp_path / "ext.so"
+    path.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    assert "it ends in zeros" in machine.tool("doctor", path, status=1).out
+    path.write_text("<html>404</html>")
+    assert "it is not a library" in machine.tool("doctor", path, status=1).out
 
 
 @pytest.mark.parametrize(

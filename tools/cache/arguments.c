@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/archs.h"
 #include "runtime/settings.h"
 #include "tools/cache/commands.h"
 
@@ -54,14 +55,17 @@ static bool parse_age(const char *text, int64_t *seconds)
 
 static bool add_archs(arguments *parsed, const char *list)
 {
-    char item[32];
-    int count = 0;
-    for (; rt_next_item(&list, RT_WORD_SEPARATORS, item, sizeof item); count++) {
-        if (!rt_parse_arch(item))
-            return false;
-        rt_appendf(&parsed->archs, "%s ", item);
-    }
-    return count > 0;
+    const bool is_list = rt_is_arch_list(list);
+    if (is_list)
+        rt_appendf(&parsed->archs, "%s ", list);
+    return is_list;
+}
+
+/* So that --arch 8.0 8.6 needs no quotes. A folder called "common" is still one for doctor. */
+static bool continues_archs(arguments *parsed, const char *word)
+{
+    rt_file_info info;
+    return (rt_parse_arch(word) || rt_file_stat(word, &info) != 0) && add_archs(parsed, word);
 }
 
 /* Returns NULL, or what the value should have been. */
@@ -73,10 +77,12 @@ static const char *set_option(arguments *parsed, char letter, const char *value)
     parsed->version |= letter == 'v';
     parsed->force |= letter == 'f';
     parsed->check |= letter == 'c';
+    char word[32];
+    rt_trim(word, sizeof word, value);
     switch (letter) {
     case 'C':
         parsed->cache_dir = value;
-        return *value ? NULL : "a folder";
+        return *word ? NULL : "a folder";
     case 'b':
         parsed->bundle = value;
         return *value ? NULL : "a file";
@@ -85,16 +91,16 @@ static const char *set_option(arguments *parsed, char letter, const char *value)
         return NULL;
     case 'a':
         return add_archs(parsed, value) ? NULL
-                                        : "GPU architectures, such as sm_86, 86 or \"8.6;9.0\"";
+                                        : "GPU architectures, such as sm_86, \"8.6;9.0\" or Ampere";
     case 'd':
-        parsed->driver = parse_cuda_version(value);
+        parsed->driver = parse_cuda_version(word);
         return parsed->driver ? NULL
                               : "a CUDA version from 9.0 on, as nvidia-smi shows it, such as 12.2";
     case 's':
         parsed->has_max_size = rt_parse_size(value, &parsed->max_size);
         return parsed->has_max_size ? NULL : "a size, such as 500M";
     case 't':
-        parsed->has_max_age = parse_age(value, &parsed->max_age);
+        parsed->has_max_age = parse_age(word, &parsed->max_age);
         return parsed->has_max_age ? NULL : "an age, such as 12h, 30d or 2w";
     default:
         return NULL;
@@ -126,8 +132,8 @@ static void read_option(int argc, char **argv, int *at, arguments *parsed, rt_bu
     }
     const char *value = equals ? equals + 1 : option->takes_value ? argv[++*at] : "";
     const char *wanted = set_option(parsed, option->letter, value);
-    /* So that --arch 8.0 8.6 needs no quotes. */
-    while (!wanted && option->letter == 'a' && *at + 1 < argc && add_archs(parsed, argv[*at + 1]))
+    while (!wanted && option->letter == 'a' && *at + 1 < argc &&
+           continues_archs(parsed, argv[*at + 1]))
         ++*at;
     if (wanted)
         rt_appendf(why, "%s is \"%s\", but must be %s", option->name, value, wanted);

@@ -12,17 +12,7 @@
 
 #define SAMPLE_MODULE "nms_f32"
 
-static void add_arch(machine *gpus, int sm)
-{
-    for (int i = 0; i < gpus->arch_count; i++)
-        if (gpus->archs[i] == sm)
-            return;
-    if (gpus->arch_count < MAX_ARCHS)
-        gpus->archs[gpus->arch_count++] = sm;
-}
-
-/* Returns the number of GPUs. */
-static int examine_driver(void)
+static void examine_driver(void)
 {
     int count;
     const char *problem = rt_gpu_count(&count) ? rt_last_error() : count ? NULL : "it sees no GPU";
@@ -35,7 +25,6 @@ static int examine_driver(void)
         say("Driver: %s\n", problem);
     else
         say("Driver: for CUDA %d.%d (%s)\n", RT_CUDA_PARTS(rt_cu.cuda), rt_cu.path);
-    return count;
 }
 
 static void examine_nvrtc(void)
@@ -94,9 +83,10 @@ static void examine_cache(const rt_cache *cache)
             warn(cache->folder, "this user cannot write to it, so what is compiled is not kept.");
     }
     char folder[RT_PATH_MAX];
-    for (const char *rest = cache->read_only;
-         rt_next_item(&rest, RT_PATH_LIST_SEPARATORS, folder, sizeof folder);)
+    for (const char *rest = cache->read_only; rt_next_read_only_folder(&rest, folder);)
         warn_if_open_to_all(folder);
+    if (cache->bad_path[0] && cache->unusable != cache->bad_path)
+        warn("a read-only cache is ignored", cache->bad_path);
     if (cache->bad_cap)
         warn("RTDET_CACHE_SIZE", "it is not a size, such as 500M, and is ignored.");
     json_close(']');
@@ -184,17 +174,14 @@ static bool examine_images(const arguments *given)
     return good;
 }
 
-static machine machine_in_question(const arguments *given, int gpu_count)
+/* Call it once the driver has been examined, which has shown its faults. */
+static machine machine_in_question(const arguments *given)
 {
     machine gpus = {.driver = given->archs.data ? 0 : rt_cu.cuda};
-    char item[32];
-    for (const char *rest = given->archs.data;
-         rt_next_item(&rest, RT_WORD_SEPARATORS, item, sizeof item);)
-        add_arch(&gpus, rt_parse_arch(item));
-    rt_gpu gpu;
-    for (int i = 0; !given->archs.data && i < gpu_count; i++)
-        if (rt_gpu_describe(i, &gpu) == RTDET_OK)
-            add_arch(&gpus, gpu.sm);
+    if (given->archs.data)
+        rt_archs_read(given->archs.data, &gpus.archs);
+    else
+        rt_archs_add_present(&gpus.archs);
     return gpus;
 }
 
@@ -205,20 +192,24 @@ int doctor_command(const arguments *given, const rt_cache *cache)
         rt_setenv("RTDET_CACHE_DIR", given->cache_dir);
     json_string("version", rtdet_version());
     say("rtdet %s\n", rtdet_version());
-    const machine gpus = machine_in_question(given, examine_driver());
+    examine_driver();
+    const machine gpus = machine_in_question(given);
     examine_nvrtc();
     examine_cache(cache);
     say_settings();
 
     json_open("gpus", '[');
-    bool good = gpus.arch_count > 0 && examine_images(given);
+    bool good = gpus.archs.count > 0 && examine_images(given);
     json_close(']');
-    if (gpus.arch_count == 0)
+    if (gpus.archs.count == 0)
         say("\nNo GPU can be used here. To ask about one that is elsewhere, pass --arch.\n");
 
     json_open("files", '[');
-    for (int i = 0; i < given->file_count; i++)
-        good &= examine_path(given->files[i], &gpus);
+    char path[RT_PATH_MAX];
+    for (int i = 0; i < given->file_count; i++) {
+        const char *typed = given->files[i];
+        good &= examine_path(rt_path_as_meant(path, typed) ? typed : path, &gpus);
+    }
     json_close(']');
     json_string("text", everything_said());
     return good ? DONE : FAULT;

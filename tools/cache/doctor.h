@@ -2,19 +2,17 @@
 #ifndef CACHE_DOCTOR_H
 #define CACHE_DOCTOR_H
 
+#include "runtime/archs.h"
 #include "runtime/text.h"
-
-enum { MAX_ARCHS = 64 };
 
 /* The kinds of GPU that are asked about. */
 typedef struct machine {
-    int archs[MAX_ARCHS];
-    int arch_count;
+    rt_archs archs;
     int driver; /* a CUDA version; 0 if the GPUs are not here */
 } machine;
 
 /* Reports on a file, or on the libraries below a folder. False if one of them cannot serve a GPU,
- * or cannot be read. */
+ * is damaged, or cannot be read. */
 bool examine_path(const char *path, const machine *gpus);
 
 /* Runs a small NMS on the GPU and checks the result. On failure, appends the reason to `why`. */

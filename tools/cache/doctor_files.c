@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/binary_file.h"
 #include "tools/cache/doctor.h"
 #include "tools/cache/fatbin.h"
 #include "tools/cache/output.h"
@@ -19,7 +20,7 @@ typedef struct survey {
     int fatbins;
     fatbin_image kinds[MAX_KINDS]; /* sorted, each once */
     int kind_counts[MAX_KINDS], kind_count;
-    service services[MAX_ARCHS];
+    service services[RT_MAX_LISTED_ARCHS];
 } survey;
 
 static int compare_kinds(fatbin_image a, fatbin_image b)
@@ -71,8 +72,8 @@ static void note_fatbin(const fatbin_image *images, int count, void *data)
     found->fatbins++;
     for (int i = 0; i < count; i++)
         note_kind(found, images[i]);
-    for (int i = 0; i < found->gpus->arch_count; i++)
-        note_service(&found->services[i], images, count, found->gpus->archs[i],
+    for (int i = 0; i < found->gpus->archs.count; i++)
+        note_service(&found->services[i], images, count, found->gpus->archs.sm[i],
                      found->gpus->driver);
 }
 
@@ -97,7 +98,8 @@ static void report_kinds(const survey *found)
     }
     json_close(']');
     const bool has_ptx = found->kind_count && found->kinds[found->kind_count - 1].kind == RT_PTX;
-    say(!found->kind_count ? "  has no CUDA code\n" : has_ptx ? "\n" : "; no PTX\n");
+    if (found->kind_count)
+        say(has_ptx ? "\n" : "; no PTX\n");
 }
 
 /* Returns whether the GPU is served. */
@@ -146,21 +148,31 @@ static bool examine_file(const char *path, const machine *gpus, bool is_named, i
     if (error)
         return complain(false, "cannot read %s: %s", path, strerror(error));
     survey found = {.gpus = gpus};
-    fatbin_scan(bytes, size, note_fatbin, &found);
+    const char *damage = rt_binary_damage(bytes, size);
+    if (!damage)
+        fatbin_scan(bytes, size, note_fatbin, &found);
+    /* In a folder, text may be a linker script. */
+    if (is_named && !damage && !found.fatbins && !rt_is_binary(bytes, size))
+        damage = "is not a library";
     rt_file_unmap(bytes, size);
-    if (!found.fatbins && !is_named)
+    if (!found.fatbins && !damage && !is_named)
         return true;
 
     ++*shown;
     json_open(NULL, '{');
     json_string("path", path);
     json_number("parts", found.fatbins);
+    json_string("damage", damage);
     say("\n%s\n", path);
     report_kinds(&found);
-    bool serves_all = true;
+    if (damage)
+        say("  DAMAGED: it %s, so it cannot be loaded. Install it again.\n", damage);
+    else if (!found.fatbins)
+        say("  has no CUDA code\n");
+    bool serves_all = !damage;
     json_open("gpus", '[');
-    for (int i = 0; found.fatbins && i < gpus->arch_count; i++)
-        serves_all &= report_service(&found.services[i], found.fatbins, gpus->archs[i]);
+    for (int i = 0; found.fatbins && i < gpus->archs.count; i++)
+        serves_all &= report_service(&found.services[i], found.fatbins, gpus->archs.sm[i]);
     json_close(']');
     json_close('}');
     return serves_all;

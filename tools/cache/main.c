@@ -16,8 +16,8 @@ static const struct command_info {
      "[--arch LIST] [--driver VERSION] [--op LIST] [--bundle FILE] [--force] [--check]",
      "compile now what would be compiled at first use",
      "Without --arch it serves the GPUs present, and loads each module as proof.\n\n"
-     "  --arch LIST       GPUs to serve, such as sm_86, 86 or \"8.6;9.0+PTX\". Needs NVRTC, but\n"
-     "                    no GPU or driver.\n"
+     "  --arch LIST       GPUs to serve, such as sm_86, \"8.6;9.0+PTX\", Ampere or all. Needs\n"
+     "                    NVRTC, but no GPU or driver.\n"
      "  --driver VERSION  with --arch: the oldest driver to serve, as a CUDA version (12.2)\n"
      "  --op LIST         only these operators or modules, such as nms,roi_align\n"
      "  --bundle FILE     your own kernels, instead of rtdet's\n"
@@ -36,7 +36,8 @@ static const struct command_info {
      "Example:\n  rtdet-cache verify || rtdet-cache warm\n"},
     {"prune", prune_command, "st", "[--max-size SIZE] [--older-than AGE]",
      "remove the least recently used entries",
-     "  --max-size SIZE   keep at most this much, such as 200M. Default: RTDET_CACHE_SIZE, or 1G.\n"
+     "  --max-size SIZE   keep at most this much, such as 200M. Default: RTDET_CACHE_SIZE, or "
+     "1Gi.\n"
      "  --older-than AGE  remove entries unused for this long, such as 12h, 30d or 2w\n\n"
      "Example:\n  rtdet-cache prune --older-than 30d\n"},
     {"clean", clean_command, "", "", "remove every entry",
@@ -111,6 +112,9 @@ static int run(const arguments *given, rt_buffer *why)
         return output_end(complain(WRONG_USAGE, "%s. See rtdet-cache --help.", rt_text(why)));
     rt_cache cache;
     rt_cache_locate(&cache, given->cache_dir);
+    /* doctor warns, and goes on to the rest of the machine. */
+    if (cache.bad_path[0] && chosen->run != doctor_command)
+        return output_end(complain(WRONG_USAGE, "%s", cache.bad_path));
     return output_end(chosen->run(given, &cache));
 }
 

@@ -181,9 +181,9 @@ int output_end(int status)
 short_text size_in_words(uint64_t bytes)
 {
     short_text words;
-    const bool is_large = bytes >= 1 << 20;
-    snprintf(words.text, sizeof words.text, "%.1f %s",
-             (double)bytes / (is_large ? 1 << 20 : 1 << 10), is_large ? "MB" : "KB");
+    const bool is_large = bytes >= 1000000;
+    snprintf(words.text, sizeof words.text, "%.1f %s", (double)bytes / (is_large ? 1e6 : 1e3),
+             is_large ? "MB" : "kB");
     return words;
 }
 

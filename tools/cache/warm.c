@@ -111,9 +111,13 @@ int warm_command(const arguments *given, const rt_cache *cache)
         return complain(WRONG_USAGE, "--driver needs --arch: the GPUs present have their driver");
     if (!given->bundle)
         return warm(given, cache, NULL);
+    char path[RT_PATH_MAX];
+    const char *why = rt_path_as_meant(path, given->bundle);
+    if (why)
+        return complain(WRONG_USAGE, "--bundle has %s, but %s", given->bundle, why);
     rt_buffer bytes = {0};
     rtdet_bundle *bundle = NULL;
-    const int error = rt_buffer_read(&bytes, given->bundle, RT_MAX_BUNDLE_SIZE);
+    const int error = rt_buffer_read(&bytes, path, RT_MAX_BUNDLE_SIZE);
     int status;
     if (error)
         status = complain(FAULT, "cannot read %s: %s", given->bundle, strerror(error));
