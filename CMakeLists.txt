@@ -20,6 +20,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+if(SKBUILD_STATE STREQUAL sdist)
+  include(cmake/DependencySources.cmake)
+  rtdet_pack_sources()
+  return()
+endif()
+
 include(GNUInstallDirs)
 include(cmake/CompilerSettings.cmake)
 include(cmake/Platform.cmake)

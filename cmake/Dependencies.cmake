@@ -1,10 +1,7 @@
-# zstd and xxHash: the system's, else fetched at a pinned hash. FETCHCONTENT_SOURCE_DIR_ZSTD and
-# FETCHCONTENT_SOURCE_DIR_XXHASH name unpacked sources to use instead of either.
+# zstd and xxHash: the system's, else their sources. FETCHCONTENT_SOURCE_DIR_ZSTD and
+# FETCHCONTENT_SOURCE_DIR_XXHASH name unpacked sources to use instead.
 include(CheckCSourceCompiles)
-include(FetchContent)
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/DependencySources.cmake)
 
 # A static zstd leaves librtdet.so with no dependency but libc, if it can go into a shared library.
 function(rtdet_find_system_zstd result)
@@ -27,13 +24,6 @@ function(rtdet_find_system_zstd result)
   endif()
 endfunction()
 
-# Only the sources are wanted from an archive, so SOURCE_SUBDIR names a folder with no CMake file.
-function(rtdet_fetch name url sha256 result)
-  FetchContent_Declare(${name} URL ${url} URL_HASH SHA256=${sha256} SOURCE_SUBDIR none)
-  FetchContent_MakeAvailable(${name})
-  set(${result} ${${name}_SOURCE_DIR} PARENT_SCOPE)
-endfunction()
-
 if(NOT FETCHCONTENT_SOURCE_DIR_ZSTD)
   rtdet_find_system_zstd(RTDET_ZSTD_LIBRARY)
 endif()
@@ -43,8 +33,7 @@ if(RTDET_ZSTD_LIBRARY)
   target_include_directories(rtdet_zstd SYSTEM INTERFACE ${RTDET_ZSTD_INCLUDE})
   target_link_libraries(rtdet_zstd INTERFACE ${RTDET_ZSTD_LIBRARY})
 else()
-  rtdet_fetch(zstd https://github.com/facebook/zstd/releases/download/v1.5.6/zstd-1.5.6.tar.gz
-              8c29e06cf42aacc1eafc4077ae2ec6c6fcb96a626157e0593d5e82a34fd403c1 zstd_folder)
+  rtdet_sources_of(zstd zstd_folder)
   set(RTDET_ZSTD_HEADER ${zstd_folder}/lib/zstd.h)
   file(GLOB zstd_sources ${zstd_folder}/lib/common/*.c ${zstd_folder}/lib/compress/*.c
        ${zstd_folder}/lib/decompress/*.c)
@@ -62,6 +51,5 @@ if(NOT FETCHCONTENT_SOURCE_DIR_XXHASH)
   set(RTDET_XXHASH_FOLDER ${RTDET_XXHASH_INCLUDE})
 endif()
 if(NOT RTDET_XXHASH_FOLDER)
-  rtdet_fetch(xxhash https://github.com/Cyan4973/xxHash/archive/refs/tags/v0.8.2.tar.gz
-              baee0c6afd4f03165de7a4e67988d16f0f2b257b51d0e3cb91909302a26a79c4 RTDET_XXHASH_FOLDER)
+  rtdet_sources_of(xxhash RTDET_XXHASH_FOLDER)
 endif()

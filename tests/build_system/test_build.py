@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
-from support import formats
+from support import dist, formats
 from support.build import ROOT, nvidia_file, nvrtc
 from support.commands import configure, run
 
@@ -51,6 +52,16 @@ def test_configure_without_nvrtc_gives_advice(tmp_path):
     assert "pip install --target nvrtc11 nvidia-cuda-nvrtc-cu11" in configure(
         ROOT, tmp_path, *options, status=1
     )
+
+
+def test_a_checkout_that_cannot_get_zstd_says_what_to_install(tmp_path):
+    options = [f"-D{name}={value}" for name, value in dist.NO_SYSTEM_HEADERS.items()]
+    with socket.socket() as deaf_proxy:
+        deaf_proxy.bind(("127.0.0.1", 0))
+        address = "http://{}:{}".format(*deaf_proxy.getsockname())
+        out = configure(ROOT, tmp_path, *options, status=1, https_proxy=address)
+    assert out.count("CMake Error") == 1
+    assert "apt install libzstd-dev libxxhash-dev" in out
 
 
 def test_a_project_of_ones_own_rebuilds_only_what_changed(tmp_path):

@@ -33,7 +33,10 @@ def check_built_from_source(python, machine, operators):
 def test_sdist(python, machine, tmp_path):
     sdist = shutil.copy(dist.artifact(dist.SDIST), tmp_path)
     options = dist.defining(RTDET_SEARCH_TOOLKITS="OFF", RTDET_IMAGE_STORE=dist.STORE)
+    options += [*dist.defining(**dist.NO_SYSTEM_HEADERS), f"-Cbuild-dir={tmp_path / 'build'}"]
     dist.pip("install", "--no-cache-dir", sdist, *options, python=python, cwd=tmp_path)
+    assert (tmp_path / "build" / "librtdet_zstd.a").exists()
+    assert not (tmp_path / "build" / "downloads").exists()
     check_built_from_source(
         python, machine, formats.read_bundle(BUILD / "kernels" / "rt_operators.bundle")
     )

@@ -19,8 +19,8 @@ def run(*command, **options):
     return " ".join(output_of(*command, **options).split())
 
 
-def configure(source, folder, *options, status=0):
-    return run("cmake", "-GNinja", "-S", source, "-B", folder, *options, status=status)
+def configure(source, folder, *options, **settings):
+    return run("cmake", "-GNinja", "-S", source, "-B", folder, *options, **settings)
 
 
 def exported_by(library):

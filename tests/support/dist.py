@@ -19,6 +19,13 @@ WINDOWS_ARCHIVE = "rtdet-*-windows-x86_64.zip"
 SDIST = "rtdet-*.[0-9].tar.gz"
 
 
+# CMake's variables for a machine without the headers of zstd and xxHash.
+NO_SYSTEM_HEADERS = {
+    "CMAKE_FIND_ROOT_PATH": "/nowhere",
+    "CMAKE_FIND_ROOT_PATH_MODE_INCLUDE": "ONLY",
+}
+
+
 def artifact(pattern):
     (path,) = DIST.glob(pattern)
     return path

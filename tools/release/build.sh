@@ -26,7 +26,7 @@ install_windows_python() {
     rm -rf "${kit:?}/windows-python-$1/lib"
 }
 
-# Debian has no zstd for Windows. These source packages hold the two libraries unchanged.
+# For Windows and for the sdist. These source packages hold the two libraries unchanged.
 zstd_package=zstd-1.5.7.2
 xxhash_package=xxhash-4.1.0
 
@@ -52,11 +52,13 @@ set_up_for_release() {
     install_source $xxhash_package
 }
 
-shared_options=(
-    --preset=release --no-warn-unused-cli "-DRTDET_BUILD_NVRTC=$nvrtcs" "-DRTDET_IMAGE_STORE=$store"
+source_options=(
     "-DFETCHCONTENT_SOURCE_DIR_ZSTD=$kit/sources/$zstd_package/zstd"
     "-DFETCHCONTENT_SOURCE_DIR_XXHASH=$kit/sources/$xxhash_package/deps/xxhash"
-    -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+)
+shared_options=(
+    --preset=release --no-warn-unused-cli "-DRTDET_BUILD_NVRTC=$nvrtcs" "-DRTDET_IMAGE_STORE=$store"
+    "${source_options[@]}" -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 )
 linux_options=(
     "${shared_options[@]}" "-DCMAKE_C_COMPILER=$kit/manylinux/bin/x86_64-conda-linux-gnu-gcc"
@@ -99,7 +101,9 @@ build_wheel() {
 release() {
     rm -f dist/rtdet-*
     mkdir -p dist
-    "$bin/python" -m build -q --sdist --no-isolation --skip-dependency-check --outdir dist
+    "$bin/python" -m build -q --sdist --no-isolation --skip-dependency-check --outdir dist \
+        "${source_options[@]/#-D/-Ccmake.define.}"
+    rm -r third_party
 
     build_archive linux tar "${linux_options[@]}"
     build_wheel linux "${linux_options[@]}"
