@@ -9,12 +9,22 @@ import operator
 from typing import Any, Sequence
 
 
-def as_number(name: str, value: Any) -> float:
+def as_threshold(name: str, value: Any) -> float:
     if isinstance(value, float):
         return value
     if not isinstance(value, int) and not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}, but must be a number")
     return float(value)
+
+
+def as_number(name: str, value: Any) -> float:
+    """One on which the result depends smoothly, so that a program might try to learn it."""
+    if hasattr(value, "requires_grad"):
+        from rtdet import _derivatives
+
+        if _derivatives.needs_gradient([value]) or _derivatives.has_tangent([value]):
+            raise TypeError(f"{name} asks for a derivative, but is a constant here; detach it")
+    return as_threshold(name, value)
 
 
 def as_integer(name: str, value: Any) -> int:

@@ -44,6 +44,10 @@ class Library:
     def stream(self, like: Array) -> int:
         return _LEGACY_DEFAULT_STREAM
 
+    def for_call(self, inputs: list[Array]) -> Library:
+        """The library as a function of `rtdet` itself is to use it on these arrays."""
+        return self
+
     def empty_like(self, like: Array) -> Array:
         """As `empty`, and of the same layout where the library has a choice."""
         return self.empty(like, tuple(like.shape))
@@ -109,7 +113,10 @@ class CuPy(Library):
 
 class Torch(Library):
     def __init__(self, module: Any) -> None:
+        from rtdet import _derivatives, _tracers
+
         super().__init__(module)
+        self.derivatives, self.tracers = _derivatives, _tracers
         exchange = getattr(module.Tensor, "__dlpack_c_exchange_api__", None)
         self._has_exchange_api = "dlpack_exchange_api" in repr(exchange)
         self._has_negated_views = hasattr(module.Tensor, "is_neg")
@@ -121,6 +128,12 @@ class Torch(Library):
         self._stream_of = getattr(module._C, "_cuda_getCurrentRawStream", None) or (
             lambda index: module.cuda.current_stream(index).cuda_stream
         )
+
+    def for_call(self, inputs: list[Array]) -> Library:
+        self.tracers.refuse_tracing("A function of `rtdet` itself", inputs, "Use rtdet.torch.")
+        if self.derivatives.is_in_forward_mode() or any(t.requires_grad for t in inputs):
+            return _TorchWithoutGradients(self, inputs)
+        return self
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
         if dtype is None:
@@ -169,6 +182,26 @@ class Torch(Library):
         return bool(precision == "tf32")
 
 
+class _TorchWithoutGradients(Torch):
+    """For one call of a function of `rtdet` itself, of which torch knows nothing."""
+
+    def __init__(self, library: Torch, inputs: list[Array]) -> None:
+        vars(self).update(vars(library))
+        self.inputs = inputs
+
+    def _guarded(self, result: Array) -> Array:
+        if result.is_floating_point():
+            self.derivatives.refuse_tangents("rtdet", self.inputs)
+        message = "rtdet's own functions have no gradients; use rtdet.torch, or detach the inputs"
+        return self.derivatives.refusing_gradient(result, self.inputs, message)
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        return self._guarded(super().empty(like, shape, dtype))
+
+    def empty_like(self, like: Array) -> Array:
+        return self._guarded(super().empty_like(like))
+
+
 _KNOWN = (("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy), ("torch", "Tensor", Torch))
 _by_type: dict[type, Library] = {}
 
@@ -200,7 +233,7 @@ def library_of(**arrays: Array) -> Library:
                 f"{name} is from {library.module.__name__}, but must be from "
                 f"{first.module.__name__}, as {first_name} is"
             )
-    return first
+    return first.for_call(list(arrays.values()))
 
 
 def given(**arrays: Array | None) -> dict[str, Array]:

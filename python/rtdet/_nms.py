@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rtdet import _native
-from rtdet._arguments import as_choice, as_count, as_integer, as_number
+from rtdet._arguments import as_choice, as_count, as_integer, as_number, as_threshold
 from rtdet._libraries import Array, Library, given, library_of
 
 
@@ -13,9 +13,9 @@ def nms_options(
     iou_threshold: float, offset: int, score_threshold: float | None
 ) -> tuple[float, int, float | None]:
     return (
-        as_number("nms: iou_threshold", iou_threshold),
+        as_threshold("nms: iou_threshold", iou_threshold),
         as_integer("nms: offset", offset),
-        None if score_threshold is None else as_number("nms: score_threshold", score_threshold),
+        None if score_threshold is None else as_threshold("nms: score_threshold", score_threshold),
     )
 
 
@@ -117,9 +117,9 @@ def soft_options(
     iou_threshold: float, sigma: float, min_score: float, method: str, offset: int, strict: bool
 ) -> tuple[float, float, float, int, int, bool]:
     return (
-        as_number("soft_nms: iou_threshold", iou_threshold),
+        as_threshold("soft_nms: iou_threshold", iou_threshold),
         as_number("soft_nms: sigma", sigma),
-        as_number("soft_nms: min_score", min_score),
+        as_threshold("soft_nms: min_score", min_score),
         as_choice("soft_nms: method", method, ("hard", "linear", "gaussian")),
         as_integer("soft_nms: offset", offset),
         bool(strict),
@@ -200,7 +200,7 @@ def soft_nms_padded(
 
 
 def match_options(iou_threshold: float, offset: int) -> tuple[float, int]:
-    return as_number("nms_match: iou_threshold", iou_threshold), as_integer(
+    return as_threshold("nms_match: iou_threshold", iou_threshold), as_integer(
         "nms_match: offset", offset
     )
 

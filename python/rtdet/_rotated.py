@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Sequence
 
 from rtdet import _iou, _native, _nms, _roi
-from rtdet._arguments import as_choice, as_count, as_integer, as_number
+from rtdet._arguments import as_choice, as_count, as_integer, as_threshold
 from rtdet._libraries import Array, Library, given, library_of
 
 
@@ -48,11 +48,11 @@ def nms_options(
     iou_threshold: float, angle: str, score_threshold: float | None
 ) -> tuple[float, int, float | None]:
     return (
-        as_number("nms_rotated: iou_threshold", iou_threshold),
+        as_threshold("nms_rotated: iou_threshold", iou_threshold),
         as_angle("nms_rotated", angle),
         None
         if score_threshold is None
-        else as_number("nms_rotated: score_threshold", score_threshold),
+        else as_threshold("nms_rotated: score_threshold", score_threshold),
     )
 
 

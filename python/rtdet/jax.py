@@ -32,9 +32,11 @@ def _align_forward(
 
 
 def _align_backward(
-    size: tuple[int, int], options: tuple[Any, ...], saved: tuple[Any, ...], grad: Array
-) -> tuple[Array, None]:
+    size: tuple[int, int], options: tuple[Any, ...], saved: tuple[Any, ...], grad: Any
+) -> tuple[Array | None, None]:
     rois, argmax, empty = saved
+    if isinstance(grad, jax.custom_derivatives.SymbolicZero):
+        return None, None
     result = SHAPES.empty(empty, empty.shape[1:])
     return call("roi_align_backward", (grad, rois, argmax), (result,), options)[0], None
 
@@ -44,7 +46,13 @@ def _align(input: Array, rois: Array, size: tuple[int, int], options: tuple[Any,
     return _align_forward(input, rois, size, options)[0]
 
 
-_align.defvjp(_align_forward, _align_backward)
+def _align_perturbed(input: Any, rois: Any, *options: Any) -> Any:
+    if rois.perturbed and not input.perturbed:
+        raise NotImplementedError("roi_align: boxes are constants; pass them through stop_gradient")
+    return _align_forward(input.value, rois.value, *options)
+
+
+_align.defvjp(_align_perturbed, _align_backward, symbolic_zeros=True)
 
 
 def roi_align(

@@ -145,3 +145,10 @@ def test_our_declarations_match_xlas_header():
     source = Path(__file__).with_name("xla_declarations.cpp")
     command = ["g++", "-std=c++17", "-fsyntax-only", "-fpermissive", "-w", source]
     subprocess.run([*command, f"-I{ROOT}", f"-I{jax.ffi.include_dir()}"], check=True)
+
+
+def test_a_derivative_of_the_boxes_alone_or_in_forward_mode_is_refused():
+    with pytest.raises(NotImplementedError, match="boxes are constants"):
+        jax.grad(lambda rois: ops.roi_align(FEATURES, rois, 2).sum())(ROIS)
+    with pytest.raises(TypeError, match="forward-mode"):
+        jax.jvp(lambda features: ops.roi_align(features, ROIS, 2), (FEATURES,), (FEATURES,))

@@ -11,6 +11,7 @@ from rtdet import _focal, _native
 from rtdet._libraries import given
 from rtdet._torch.operator import TORCH, Operator, is_autocasting, require_tensors
 
+_MOST_DIMENSIONS = 5  # that the C API takes
 _LOSS = "Tensor logits, Tensor targets, Tensor? weight, float alpha, float gamma, int reduction, int first_label"
 
 
@@ -58,7 +59,9 @@ def _prepare(
             targets = targets.to(inputs.dtype)
         elif targets.dtype not in (torch.int32, torch.int64):
             targets = targets.long()
-    return inputs, targets, None if weight is None else weight.detach()
+    if weight is not None and weight.requires_grad and torch.is_grad_enabled():
+        raise TypeError(f"{name}: weight asks for a derivative, but is a constant here; detach it")
+    return inputs, targets, weight
 
 
 def sigmoid_focal_loss(
@@ -75,7 +78,12 @@ def sigmoid_focal_loss(
     """The focal loss of each logit, for dense `targets` or an integer label for each row."""
     options = _focal.focal_options("sigmoid_focal_loss", alpha, gamma, reduction, first_label)
     tensors = _prepare("sigmoid_focal_loss", inputs, targets, weight, reduction)
-    loss: Tensor = _SIGMOID(*tensors, *options, not ignore_negative)
+    excess = inputs.ndim - _MOST_DIMENSIONS
+    if excess > 0 and targets.shape in (inputs.shape, inputs.shape[:-1]):
+        merged = (tensor.flatten(0, excess) for tensor in tensors[:2] if tensor is not None)
+        loss: Tensor = _SIGMOID(*merged, weight, *options, not ignore_negative)
+        return loss.reshape(inputs.shape) if reduction == "none" else loss
+    loss = _SIGMOID(*tensors, *options, not ignore_negative)
     return loss
 
 

@@ -63,6 +63,8 @@ _SOFT_NMS_PADDED = Operator(
     _nms.run_soft_padded,
     _nms.new_soft_results,
 )
+for _form in (_SOFT_NMS, _SOFT_NMS_PADDED):
+    _form.refuse_gradient(2, "soft_nms has no gradient; detach the boxes and scores")
 _NMS_MATCH = Operator(
     "nms_match(Tensor boxes, Tensor scores, float iou_threshold, int offset) -> (Tensor, Tensor)",
     _nms.run_match,
@@ -140,9 +142,7 @@ def soft_nms(
     """The indices of the boxes in the order that Soft-NMS emits them, and their lowered scores."""
     require_tensors("soft_nms", boxes=boxes, scores=scores)
     options = _nms.soft_options(iou_threshold, sigma, min_score, method, offset, strict)
-    keep, kept_scores = _SOFT_NMS(
-        boxes.detach(), scores.detach(), as_labels("soft_nms", idxs), *options
-    )
+    keep, kept_scores = _SOFT_NMS(boxes, scores, as_labels("soft_nms", idxs), *options)
     return keep, kept_scores
 
 
@@ -163,9 +163,7 @@ def soft_nms_padded(
     require_tensors("soft_nms", boxes=boxes, scores=scores)
     options = _nms.soft_options(iou_threshold, sigma, min_score, method, offset, strict)
     limit, labels = as_count("soft_nms: max_output", max_output), as_labels("soft_nms", idxs)
-    keep, kept_scores, counts = _SOFT_NMS_PADDED(
-        boxes.detach(), scores.detach(), labels, limit, *options
-    )
+    keep, kept_scores, counts = _SOFT_NMS_PADDED(boxes, scores, labels, limit, *options)
     return keep, kept_scores, counts
 
 

@@ -7,7 +7,9 @@ from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch._library.autograd import Info, make_autograd_impl
 
+from rtdet import _derivatives
 from rtdet._libraries import Torch
 
 TORCH = Torch(torch)
@@ -36,7 +38,18 @@ def is_autocasting(tensor: Tensor) -> bool:
 
 
 def _is_intercepted() -> object:
-    return _has_dispatch_mode() or _has_function_mode() or _has_transform() or _is_jit_tracing()
+    return (
+        _has_dispatch_mode()
+        or _has_function_mode()
+        or _has_transform()
+        or _is_jit_tracing()
+        or _derivatives.is_in_forward_mode()
+    )
+
+
+def is_batched(grad: Tensor) -> bool:
+    """As in a vectorized Jacobian, which no mode or transform gives away."""
+    return torch._C._functorch.is_legacy_batchedtensor(grad)
 
 
 def is_plain_call(tensors: Sequence[Any]) -> bool:
@@ -51,7 +64,7 @@ def is_plain_backward(ctx: Any, grad: Tensor) -> bool:
     return (
         type(ctx) in _plain_nodes
         and type(grad) is Tensor
-        and not (torch.is_grad_enabled() or _is_intercepted())
+        and not (torch.is_grad_enabled() or _is_intercepted() or is_batched(grad))
     )
 
 
@@ -88,12 +101,17 @@ class Operator:
     ) -> None:
         """As for torch.library.register_autograd, but of the first `trainable` arguments alone."""
         rest = (None,) * (self.parameters.count(",") + 1 - trainable)
-        torch.library.register_autograd(
-            f"rtdet::{self.name}",
-            lambda *a: (*gradient(*a), *rest),
-            setup_context=remember,
-            lib=_registry,
+        name = self.name
+        in_reverse = make_autograd_impl(
+            self.registered, Info(lambda *a: (*gradient(*a), *rest), remember)
         )
+
+        # register_autograd alone would drop tangents.
+        def differentiate(keys: Any, *arguments: Any) -> Any:
+            _derivatives.refuse_tangents(name, arguments)
+            return in_reverse(keys, *arguments)
+
+        _registry.impl(name, differentiate, "Autograd", with_keyset=True)
         kernel = self.kernel
 
         # As one tuple, the other arguments cost autograd nothing.
@@ -115,11 +133,11 @@ class Operator:
         self.record = super(torch.autograd.Function, function).apply  # type: ignore[misc]
         self.trainable = trainable
 
-    def refuse_gradient(self, trainable: int = 1) -> None:
-        """For a backward operator, whose own gradient must not pass for 0."""
+    def refuse_gradient(self, trainable: int, message: str) -> None:
+        """So that a gradient that we lack does not pass for 0."""
 
         def refuse(*_: object) -> tuple[Any, ...]:
-            raise NotImplementedError(f"{self.name[: -len('_backward')]} has no second derivative")
+            raise NotImplementedError(message)
 
         self.set_gradient(refuse, lambda ctx, inputs, output: None, trainable)
 
@@ -146,7 +164,7 @@ class Operator:
             f"{self.name}_backward(Tensor grad, {self.parameters}, bool[] wanted) -> ({results})"
         )
         backward = Operator(schema, kernel, new_gradients)
-        backward.refuse_gradient(1 + trainable)
+        backward.refuse_gradient(1 + tensors, f"{self.name} has no second derivative")
 
         def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
             ctx.save_for_backward(*inputs[:tensors])

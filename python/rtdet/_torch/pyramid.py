@@ -9,7 +9,13 @@ from torch import Tensor
 
 from rtdet import _native, _pyramid
 from rtdet._libraries import Library
-from rtdet._torch.operator import Operator, is_deterministic, is_plain_call, require_tensors
+from rtdet._torch.operator import (
+    Operator,
+    is_batched,
+    is_deterministic,
+    is_plain_call,
+    require_tensors,
+)
 from rtdet._torch.pooling import as_rois, new_grad_input
 
 _OPTIONS = (
@@ -55,12 +61,17 @@ _POOL = Operator(
     _pyramid.run_pyramid,
     _pyramid.new_output,
 )
+_GRADIENT = f"Tensor grad, Tensor rois, SymInt[] shapes, bool[] channels_last, {_OPTIONS}"
 _BACKWARD = Operator(
-    "multilevel_roi_align_backward(Tensor grad, Tensor rois, SymInt[] shapes,"
-    f" bool[] channels_last, {_OPTIONS}) -> Tensor[]",
-    _backward,
-    _new_gradients,
+    f"multilevel_roi_align_backward({_GRADIENT}) -> Tensor[]", _backward, _new_gradients
 )
+# torch can loop over a batch of gradients only for an operator that returns no list.
+_ONE_LEVEL = Operator(
+    f"_multilevel_roi_align_level_backward({_GRADIENT}, int level) -> Tensor",
+    lambda *arguments: _backward(*arguments[:-1])[arguments[-1]],
+    lambda *arguments: _new_gradients(*arguments[:-1])[arguments[-1]],
+)
+_ONE_LEVEL.refuse_gradient(1, "multilevel_roi_align has no vectorized second derivative")
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -71,6 +82,9 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _gradient(ctx: Any, grad: Tensor) -> tuple[list[Tensor]]:
+    if is_batched(grad):
+        arguments, levels = (grad, *ctx.saved_tensors, *ctx.options), range(len(ctx.options[1]))
+        return ([_ONE_LEVEL.registered(*arguments, level) for level in levels],)
     backward = _BACKWARD.registered if torch.is_grad_enabled() else _BACKWARD
     return (backward(grad, *ctx.saved_tensors, *ctx.options),)
 
@@ -131,7 +145,7 @@ def multilevel_roi_align(
     )
     arguments = (
         list(features),
-        as_rois("multilevel_roi_align", features[0], rois).detach(),
+        as_rois("multilevel_roi_align", features[0], rois),
         *options,
     )
     if torch.compiler.is_compiling() or not is_plain_call((*features, arguments[1])):

@@ -192,9 +192,7 @@ def deform_roi_pool(
     """mmcv's deformable RoI pooling: an aligned `roi_align` whose bins `offset` moves."""
     require_tensors("deform_roi_pool", **given(offset=offset))
     options = _roi.deform_options(output_size, spatial_scale, sampling_ratio, gamma)
-    output: Tensor = _DEFORM(
-        input, offset, as_rois("deform_roi_pool", input, boxes).detach(), *options
-    )
+    output: Tensor = _DEFORM(input, offset, as_rois("deform_roi_pool", input, boxes), *options)
     return output
 
 
@@ -213,7 +211,5 @@ def deform_ps_roi_pool(
     options = _roi.position_sensitive_options(
         output_size, spatial_scale, group_size, sample_per_part, trans_std
     )
-    output: Tensor = _DEFORM(
-        input, offset, as_rois("deform_ps_roi_pool", input, boxes).detach(), *options
-    )
+    output: Tensor = _DEFORM(input, offset, as_rois("deform_ps_roi_pool", input, boxes), *options)
     return output

@@ -18,6 +18,7 @@ _IOU = Operator(
     _rotated.run_iou,
     _iou.new_iou,
 )
+_IOU.refuse_gradient(2, "box_iou_rotated has no gradient; detach the boxes")
 
 
 def box_iou_rotated(
@@ -25,9 +26,7 @@ def box_iou_rotated(
 ) -> Tensor:
     """As `box_iou`, for boxes (centre x, centre y, width, height, angle). It has no gradient."""
     require_tensors("box_iou_rotated", boxes1=boxes1, boxes2=boxes2)
-    return over_batches(
-        _IOU, boxes1.detach(), boxes2.detach(), *_rotated.iou_options(angle, mode, aligned)
-    )
+    return over_batches(_IOU, boxes1, boxes2, *_rotated.iou_options(angle, mode, aligned))
 
 
 _GREEDY = "float iou_threshold, int angle, float? score_threshold"
