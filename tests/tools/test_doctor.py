@@ -180,7 +180,7 @@ class TestFromPython:
 
         def run(torch, extension, *options, status=1, command="doctor"):
             for package in ("torch", "my_ops"):
-                (tmp_path / package).mkdir()
+                (tmp_path / package).mkdir(exist_ok=True)
                 (tmp_path / package / "__init__.py").write_text("raise SystemExit('imported')")
             name = "libtorch_cuda.so" if torch else "libtorch.so"
             library(tmp_path / "torch" / "lib" / name, fatbin(*torch))
@@ -215,6 +215,58 @@ class TestFromPython:
         out = doctor(torch, extension, status=status).out
         assert out.count("Next step: ") == 1
         assert words in out.splitlines()[-1]
+
+    def test_a_damaged_extension_is_found_by_its_name(self, doctor, tmp_path):
+        (tmp_path / "mmcv").mkdir()
+        (tmp_path / "mmcv" / "__init__.py").touch()
+        (tmp_path / "mmcv" / "_ext.so").write_bytes(b"\x7fELF")
+        step = doctor(["sm_80"], ["sm_80"]).out.splitlines()[-1]
+        assert step.endswith("mmcv/_ext.so is cut short. Install its package again.")
+
+    RANGE = "mmcv_minimum_version = '{}'\nmmcv_maximum_version = '{}'\nassert mmcv_version {} 0"
+
+    @pytest.mark.parametrize(
+        ("mmdet", "mmcv", "status", "words"),
+        [
+            (RANGE.format("2.0.0rc4", "2.2.0", "<"), "2.2.0", 1, '"mmcv-lite>=2.0.0rc4,<2.2.0"'),
+            (RANGE.format("2.0.0rc4", "2.2.0", "<"), None, 1, "mmdet needs mmcv. Run `pip install"),
+            (RANGE.format("2.0.0rc4", "2.2.0", "<"), "2.1.0", 0, "this mmcv has no compiled part"),
+            (RANGE.format("1.3.17", "1.8.0", "<="), "2.1.0", 1, '"mmcv>=1.3.17,<=1.8.0"'),
+            (RANGE.format("1.3.8", "1.4.0", "<="), "1.4.0", 0, "python -m rtdet run"),
+            ("", None, 1, "pip install onedl-mmcv"),
+        ],
+    )
+    def test_says_which_mmcv_to_install(self, doctor, tmp_path, mmdet, mmcv, status, words):
+        files = {"mmdet/__init__.py": mmdet}
+        if mmcv:
+            files.update({"mmcv/__init__.py": "", "mmcv/version.py": f"__version__ = '{mmcv}'"})
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text)
+        assert words in doctor(["sm_80"], ["sm_80"], status=status).out.splitlines()[-1]
+
+    @pytest.mark.parametrize(
+        ("images", "requirement", "words"),
+        [
+            (None, "torch (==2.11.0)", "torchvision has no compiled part"),
+            ([], "torch (==2.11.0)", "_C.so was built without CUDA"),
+            (["sm_80"], "torch==2.4.0", "torchvision is for torch==2.4.0, not 2.11.0"),
+            (["sm_80"], "torch (>=2.14.0)", "torchvision is for torch>=2.14.0, not 2.11.0"),
+        ],
+    )
+    def test_a_torchvision_that_cannot_run(self, doctor, tmp_path, images, requirement, words):
+        for folder in ("torch", "torchvision", "torchvision-0.1.dist-info"):
+            (tmp_path / folder).mkdir()
+        (tmp_path / "torch" / "version.py").write_text("__version__ = '2.11.0+cu130'")
+        (tmp_path / "torchvision" / "__init__.py").touch()
+        (tmp_path / "torchvision-0.1.dist-info" / "METADATA").write_text(
+            f"Requires-Dist: {requirement}"
+        )
+        if images is not None:
+            library(tmp_path / "torchvision" / "_C.so", fatbin(*images))
+        step = doctor(["sm_80"], ["sm_80"]).out.splitlines()[-1]
+        assert words in step
+        assert "python -m rtdet run" in step
 
     def test_no_gpu(self, doctor, machine):
         machine.set("")
