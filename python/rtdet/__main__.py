@@ -2,30 +2,66 @@
 
 import argparse
 import sys
+from typing import Any
 
-from rtdet import _doctor, _run
+import rtdet
+from rtdet import _doctor, _run, _status
+from rtdet.compat import _catalog
+
+
+def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    return parser
+
+
+def _list_of_stand_ins(text: str) -> str:
+    try:
+        names = _catalog.named("the list", text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not names:
+        raise argparse.ArgumentTypeError("the list is empty")
+    return text
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m rtdet")
+    parser.add_argument("--version", action="version", version=f"rtdet {rtdet.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    summary = "say which of torch, torchvision and their extensions have no kernels for a GPU"
-    doctor = commands.add_parser("doctor", help=summary, description=summary)
+    doctor = _add_command(
+        commands, "doctor", "say why torch, torchvision or an extension cannot run, and what to do"
+    )
     doctor.add_argument("--arch", metavar="LIST", help="ask about these GPUs, such as 8.6,9.0")
-    doctor.add_argument("--json", action="store_true", help="print one JSON object")
     doctor.add_argument("files", nargs="*", metavar="FILE", help="further libraries or folders")
-    summary = "run a command with rtdet standing in for compiled detection extensions"
-    run = commands.add_parser("run", help=summary, description=summary)
+    run = _add_command(
+        commands, "run", "run a command with rtdet standing in for compiled detection extensions"
+    )
+    status = _add_command(
+        commands, "status", "say what `run` would replace among the installed libraries"
+    )
+    for command in (doctor, status):
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    for command in (run, status):
+        for option, words in (("--only", "replace only"), ("--exclude", "do not replace")):
+            command.add_argument(
+                option,
+                action="append",
+                type=_list_of_stand_ins,
+                metavar="LIST",
+                help=f"{words} these libraries or stand-ins, such as mmcv,torchvision.ops.nms",
+            )
     run.add_argument(
         "words", nargs=argparse.REMAINDER, metavar="COMMAND", help="such as: python train.py"
     )
     arguments = parser.parse_args()
-    if arguments.command == "run":
-        words = arguments.words[arguments.words[:1] == ["--"] :]
-        if not words:
-            run.error("a command is needed, such as: python train.py")
-        return _run.run(words)
-    return _doctor.run(arguments.arch, arguments.files, arguments.json)
+    if arguments.command == "doctor":
+        return _doctor.run(arguments.arch, arguments.files, arguments.json)
+    if arguments.command == "status":
+        return _status.run(arguments.only, arguments.exclude, arguments.json)
+    words = arguments.words[arguments.words[:1] == ["--"] :]
+    if not words or not words[0].strip():
+        run.error("a command is needed, such as: python train.py")
+    return _run.run(words, arguments.only, arguments.exclude)
 
 
 if __name__ == "__main__":

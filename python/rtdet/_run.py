@@ -27,11 +27,11 @@ def _become(command: list[str]) -> int:
     return status - 2**32 if status >= 2**31 else status
 
 
-def run(command: list[str]) -> int:
+def run(command: list[str], only: list[str] | None, exclude: list[str] | None) -> int:
     fault = _doctor.fault_of_torch()
     if fault:
         print(f"rtdet: warning: {fault}", file=sys.stderr, flush=True)
-    compat.install()
+    compat.install(only, exclude)
     try:
         return _become(command)
     except OSError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rtdet.compat import _finder
+from rtdet.compat import _catalog
 from support.build import DRIVER, ROOT
 
 OLD_STACKS = Path(os.environ.get("RTDET_TEST_OLD_STACKS", ROOT / ".tools" / "old"))
@@ -29,7 +29,7 @@ class Python:
         return path
 
     def add_stale_extensions(self):
-        for name in [*_finder.STAND_INS, "model.rpn.rpn"]:
+        for name in [*_catalog.EXTENSIONS, "model.rpn.rpn"]:
             *packages, last = name.split(".")
             for depth in range(len(packages)):
                 self.write("/".join([*packages[: depth + 1], "__init__.py"]))

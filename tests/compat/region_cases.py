@@ -74,7 +74,7 @@ def pool_cases(x, rois, grad):
     yield Case("model._C", "roi_pool_backward", arguments, returns=by_x)
     recorded = {"returns": [out, by_x], "trainable": (0,), "grad": grad}
     yield Case("torchvision.ops", "roi_pool", [x, rois, list(SIZE), SCALE], **recorded)
-    module = "model.roi_pooling.functions.roi_pool"
+    module = "rtdet.compat._faster_rcnn"
     yield Case(module, "RoIPoolFunction", [x, rois], constructed_with=(*SIZE, SCALE), **recorded)
 
     everywhere = np.arange(x.size).reshape(*SHAPE[:2], -1)[rois[:, 0].astype(int)]
@@ -99,7 +99,7 @@ def lattice_cases(x, rois, grad):
         yield Case(module, f"roi_align_forward{suffix}", [*SIZE, SCALE, *forward], returns=1)
         yield Case(module, f"roi_align_backward{suffix}", [*SIZE, SCALE, *backward], returns=1)
     yield Case(
-        "model.roi_align.functions.roi_align", "RoIAlignFunction", [x, rois], returns=[out, by_x],
+        "rtdet.compat._faster_rcnn", "RoIAlignFunction", [x, rois], returns=[out, by_x],
         constructed_with=(*SIZE, SCALE), trainable=(0,), grad=grad,
     )  # fmt: skip
 
@@ -119,7 +119,7 @@ def crop_cases(rng, x, grad):
         arguments = [*inputs, added(by_x.transpose(maps)), 0 * inputs[1], grad.transpose(maps)]
         yield Case(module, entry.format("updateGradInput"), arguments, returns=1)
     yield Case(
-        "model.roi_crop.functions.roi_crop", "RoICropFunction", [x, grid], returns=[out, by_x],
+        "rtdet.compat._faster_rcnn", "RoICropFunction", [x, grid], returns=[out, by_x],
         constructed_with=(), trainable=(0,), grad=grad,
     )  # fmt: skip
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from compat import box_cases, conv_cases, region_cases
-from rtdet.compat import _finder
+from rtdet.compat import _catalog, _finder
 
 
 @functools.lru_cache(None)
@@ -22,11 +22,11 @@ def all_cases(on_gpu):
 def test_every_entry_has_a_case():
     entries = {
         (module, name)
-        for module, reference in _finder.STAND_INS.items()
-        for name, value in _finder._resolve(reference)[1].items()
-        if callable(value) and name != "__getattr__"
+        for module, reference in _catalog.EXTENSIONS.items()
+        for name, value in _finder.resolve(reference)[1].items()
+        if callable(value)
     }
-    assert len(entries) > 100
+    assert len(entries) > 95
     assert not entries - {(case.module, case.entry) for case in all_cases(False) if not case.raises}
 
 
@@ -50,3 +50,11 @@ def test_entries_match_their_references(any_python, place, tmp_path):
                 f"{case.module}.{case.entry}, {layout}: {' '.join(str(error).split())[:300]}"
             )
     assert not faults, "\n".join(faults)
+
+
+def test_no_entry_is_lost_from_a_trace(any_python, tmp_path):
+    calls = tmp_path / "calls"
+    cases = [case for case in all_cases(False) if not case.raises and case.memory != "numpy"]
+    calls.write_bytes(pickle.dumps([case.recorded() for case in cases], 4))
+    tracing = Path(__file__).with_name("trace_entries.py")
+    assert int(any_python.add_stale_extensions()(tracing, calls).stdout) > 100

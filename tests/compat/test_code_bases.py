@@ -1,4 +1,4 @@
-"""torchvision and mmdet for real, and what the other code bases need beyond their kernels."""
+"""mmdet for real, and what the other code bases need beyond their kernels."""
 
 import importlib.util
 import sys
@@ -12,24 +12,6 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.real_gpu)]
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_torchvision_gives_the_same_with_and_without(python, device):
-    assert python(HERE / "torchvision_checks.py", device).stdout == "12 agree\n"
-
-
-def test_torchvision_keeps_its_host_kernels_and_stays_scriptable(any_python):
-    program = """
-import torch, torchvision
-from rtdet._libraries import Torch
-Torch.call = None
-boxes, scores = torch.tensor([[0.0, 0, 2, 2]] * 2), torch.tensor([1.0, 2])
-print(torchvision.ops.nms(boxes, scores, 0.5), torch.jit.script(torchvision.ops.nms)(boxes, scores, 0.5))
-print(type(torchvision.__loader__).__name__)
-"""
-    result = any_python("-c", INSTALL + program)
-    assert (result.stdout, result.stderr) == ("tensor([1]) tensor([1])\nSourceFileLoader\n", "")
-
-
-@pytest.mark.parametrize("device", DEVICES)
 def test_mmdet_on_mmcv_lite(python, device):
     if not importlib.util.find_spec("mmdet"):
         pytest.skip("needs mmdet and mmcv-lite")
@@ -39,8 +21,8 @@ def test_mmdet_on_mmcv_lite(python, device):
 
 def test_mmcv_finds_a_loader_and_any_entry(any_python):
     program = """
-import pkgutil
-assert pkgutil.find_loader("mmcv._ext")
+import importlib.util
+assert importlib.util.find_spec("mmcv._ext").loader
 from mmcv._ext import flow_warp_c
 import mmcv._ext as ext
 assert not hasattr(ext, "__path__")
@@ -51,7 +33,7 @@ flow_warp_c()
 
 
 @pytest.mark.parametrize("earlier", ["", "nms_rotated(Tensor a, Tensor b, float c) -> Tensor"])
-def test_detectron2_scripts_its_operators_and_evaluates_with_pycocotools(python, earlier):
+def test_detectron2_scripts_its_operators(python, earlier):
     program = f"""
 import torch
 if {earlier!r}:
@@ -59,18 +41,16 @@ if {earlier!r}:
     theirs.define({earlier!r})
 {INSTALL}
 from detectron2 import _C
-from detectron2.evaluation.fast_eval_api import COCOeval_opt
+script = getattr(torch.jit, "script", lambda function: function)
 
-@torch.jit.script
+@script
 def suppress(boxes, scores):
     return torch.ops.detectron2.nms_rotated(boxes, scores, 0.5)
 
-print(suppress(torch.ones(2, 5), torch.arange(2.0)), COCOeval_opt.__module__, type(_C.__file__))
+print(suppress(torch.ones(2, 5), torch.arange(2.0)), type(_C.__file__))
 """
-    if not importlib.util.find_spec("pycocotools"):
-        pytest.skip("needs pycocotools")
     output = python.add_stale_extensions()(python.write("script.py", program)).stdout
-    assert output == "tensor([1]) pycocotools.cocoeval <class 'str'>\n"
+    assert output == "tensor([1]) <class 'str'>\n"
 
 
 def test_faster_rcnn_crops_from_corner_to_corner(any_python):

@@ -1,19 +1,29 @@
-"""Compares torchvision's routines before and after rtdet takes over, on the device given."""
+"""Compares torchvision's routines before and after rtdet takes over, on the device given.
 
-import contextlib
+usage: torchvision_checks.py DEVICE FILE. The first run keeps torchvision's own results in the file.
+"""
+
 import sys
 from collections import Counter
+from pathlib import Path
 
 import torch
 import torchvision
 from torchvision.models import detection
-from torchvision.ops import MultiScaleRoIAlign, batched_nms, deform_conv2d, roi_align
+from torchvision.ops import (
+    MultiScaleRoIAlign,
+    batched_nms,
+    box_iou,
+    deform_conv2d,
+    roi_align,
+    roi_pool,
+)
 
 import rtdet.compat
 from rtdet._libraries import Torch
 from rtdet.compat import _torchvision
 
-DEVICE = sys.argv[1]
+DEVICE, EXPECTED = sys.argv[1], Path(sys.argv[2])
 torch.backends.cudnn.allow_tf32 = False
 
 
@@ -50,18 +60,28 @@ def convolve():
     return with_gradients(deform_conv2d(*leaves[:3], mask=leaves[3]), *leaves)
 
 
-def align(context):
+def pool_boxes(function):
     features = random(1, 3, 9, 9)
-    with context:
-        return with_gradients(roi_align(features, [random_boxes(5, 9)], 2), features)
+    return with_gradients(function(features, [random_boxes(5, 9)], 2), features)
 
 
-@contextlib.contextmanager
-def repeatable_with_rtdet():
-    # Without rtdet this mode compiles a RoIAlign, which takes long.
+def autocast(check, *arguments):
+    with torch.autocast(DEVICE):
+        return check(*arguments)
+
+
+def repeatable(check, *arguments):
+    # Without rtdet this mode raises, or compiles a RoIAlign, which takes long.
     torch.use_deterministic_algorithms("rtdet.torch" in sys.modules)
-    yield
-    torch.use_deterministic_algorithms(False)
+    try:
+        return check(*arguments)
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def overlap_rotated():
+    boxes = (torch.rand(2, 30, 5) * torch.tensor([9, 9, 9, 9, 360])).to(DEVICE)
+    return box_iou(*boxes, "cxcywhr"), box_iou(*boxes.double(), "xywhr")
 
 
 def mask_rcnn():
@@ -86,16 +106,21 @@ CHECKS = {
     "batched_nms": (lambda: suppress(300), "nms"),
     "batched_nms of many": (lambda: suppress(26000), "nms"),
     "batched_nms with labels on the host": (lambda: suppress(300, labels_on="cpu"), "nms"),
-    "scripted batched_nms": (lambda: suppress(300, torch.jit.script), "nms"),
     "pyramid": (lambda: pool([4, 8, 16]), "multilevel_roi_align_backward"),
     "pyramid with a gap": (lambda: pool([4, 16]), "roi_align_backward"),
     "one level": (lambda: pool([8]), "roi_align_backward"),
-    "scripted pyramid": (lambda: pool([4, 8, 16], torch.jit.script), "roi_align_backward"),
     "masked convolution": (convolve, "deform_conv_backward"),
-    "autocast": (lambda: align(torch.autocast(DEVICE)), "roi_align_backward"),
-    "repeatable": (lambda: align(repeatable_with_rtdet()), "roi_align_backward"),
+    "autocast": (lambda: autocast(pool_boxes, roi_align), "roi_align_backward"),
+    "repeatable roi_align": (lambda: repeatable(pool_boxes, roi_align), "roi_align_backward"),
+    "repeatable roi_pool": (lambda: repeatable(pool_boxes, roi_pool), "roi_pool_backward"),
+    "repeatable convolution": (lambda: repeatable(convolve), "deform_conv_backward"),
     "Mask R-CNN": (mask_rcnn, "multilevel_roi_align_forward"),
 }
+if hasattr(torch.jit, "script"):
+    CHECKS["scripted batched_nms"] = (lambda: suppress(300, torch.jit.script), "nms")
+    CHECKS["scripted pyramid"] = (lambda: pool([4, 8, 16], torch.jit.script), "roi_align_backward")
+if torchvision.__version__ >= "0.27":
+    CHECKS["rotated box_iou"] = (overlap_rotated, "box_iou_rotated")
 
 
 def seeded(check):
@@ -104,7 +129,9 @@ def seeded(check):
 
 
 def main():
-    expected = {name: seeded(check) for name, (check, _) in CHECKS.items()}
+    if not EXPECTED.exists():
+        torch.save({name: seeded(check) for name, (check, _) in CHECKS.items()}, EXPECTED)
+    expected = torch.load(EXPECTED, DEVICE)
     if DEVICE == "cuda":
         rtdet.compat.install()
     else:
@@ -121,7 +148,7 @@ def main():
             msg=lambda text, n=name: f"{n}: {text}",
         )
         assert calls[operator], (name, calls)
-    print(len(CHECKS), "agree")
+    print("all agree")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def _kept(
     function: Callable[..., None], boxes: Tensor, scores: Tensor, threshold: float, *options: Any
 ) -> Tensor:
     keep, count = _nms.new_results(library(), boxes, boxes.shape[0])
-    if boxes.shape[0] == 0:
+    if boxes.shape[0] == 0 and not scores.numel():
         return keep
     call(function, (boxes, scores, None, keep, count), threshold, 0.0, False, *options)
     return keep[: int(count)]
@@ -65,3 +65,11 @@ def write_ious(
     call(function, (boxes1, boxes2, computed), *options)
     if not is_real:
         ious.copy_(computed)
+
+
+def rotated_iou(boxes1: Tensor, boxes2: Tensor) -> Tensor:
+    """detectron2's form, which torchvision shares: degrees counter-clockwise, and float32."""
+    ious = library().empty(boxes1, (boxes1.shape[0], boxes2.shape[0]), "float32")
+    if ious.numel():
+        write_ious(_native.box_iou_rotated, boxes1, boxes2, ious, DEGREES_CCW, 0, False)
+    return ious

@@ -13,17 +13,22 @@ from rtdet._libraries import Torch
 Tensor = Any
 
 
-@functools.lru_cache(None)
+# Not functools.lru_cache, which torch.compile warns of and then ignores.
+_libraries: list[Torch] = []
+
+
 def library() -> Torch:
-    return Torch(importlib.import_module("torch"))
+    if not _libraries:
+        _libraries.append(Torch(importlib.import_module("torch")))
+    return _libraries[0]
 
 
 def call(function: Callable[..., None], tensors: Sequence[Tensor | None], *options: Any) -> None:
-    """Calls an operator of `_native`. As from a compiled extension, any fault is a RuntimeError."""
-    try:
-        library().call(function, tensors, options)
-    except (ValueError, TypeError) as error:
-        raise RuntimeError(str(error)) from None
+    """Calls an operator of `_native`. What it does not serve raises ValueError or TypeError."""
+    first: Tensor = tensors[0]
+    if not first.is_cuda and first.device.type != "cpu":
+        raise ValueError(f"rtdet has no kernels for {first.device}")
+    library().call(function, tensors, options)
 
 
 def call_backward(

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import sys
 from types import ModuleType
-from typing import Any, Callable
+from typing import Callable
 
 import torch
 
 from rtdet import _native
-from rtdet.compat import _boxes, _bridge, _deform_conv, _regions
+from rtdet.compat import (
+    _boxes,
+    _bridge,
+    _deform_conv,
+    _dispatcher,
+    _fingerprints,
+    _originals,
+    _regions,
+    _state,
+)
 from rtdet.compat._boxes import DEGREES_CCW
 from rtdet.compat._bridge import Tensor, call, call_backward, returning_1
+
+_MODULE = "detectron2._C"
 
 
 def _nms_rotated(dets: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     return _boxes.rotated_nms(dets, scores, iou_threshold, DEGREES_CCW)
-
-
-def _box_iou_rotated(boxes1: Tensor, boxes2: Tensor) -> Tensor:
-    ious = boxes1.new_empty((boxes1.shape[0], boxes2.shape[0]), dtype=torch.float32)
-    if ious.numel():
-        _boxes.write_ious(_native.box_iou_rotated, boxes1, boxes2, ious, DEGREES_CCW, 0, False)
-    return ious
 
 
 def _roi_align_rotated_forward(
@@ -49,7 +55,7 @@ def _cuda_version() -> str:
 _POOLING = "Tensor rois, float spatial_scale, int pooled_height, int pooled_width"
 _OPERATORS: dict[str, tuple[str, Callable[..., Tensor]]] = {
     "nms_rotated": ("Tensor dets, Tensor scores, float iou_threshold", _nms_rotated),
-    "box_iou_rotated": ("Tensor boxes1, Tensor boxes2", _box_iou_rotated),
+    "box_iou_rotated": ("Tensor boxes1, Tensor boxes2", _boxes.rotated_iou),
     "roi_align_rotated_forward": (
         f"Tensor input, {_POOLING}, int sampling_ratio",
         _roi_align_rotated_forward,
@@ -60,7 +66,6 @@ _OPERATORS: dict[str, tuple[str, Callable[..., Tensor]]] = {
         _roi_align_rotated_backward,
     ),
 }
-_registries: list[Any] = []  # A registration ends with its library.
 _v2_forward, _v2_backward = _deform_conv.v2_entries(takes_oversized=False)
 
 EXTENSION = {
@@ -76,26 +81,31 @@ EXTENSION = {
     "roi_align_backward": _regions.roi_align_backward,
     **{name: adapter for name, (_, adapter) in _OPERATORS.items()},
 }
-FAST_EVALUATION: dict[str, Any] = {}
 
 
 def use_pycocotools(fast_eval_api: ModuleType) -> None:
     """The compiled evaluation is meant to equal pycocotools', which detectron2 needs anyway."""
+    if not _state.is_replaced(_MODULE) or "COCOevalAccumulate" in _originals.entries_of(_MODULE):
+        raise _state.LeftAloneError("it has a compiled detectron2._C to evaluate with")
+    methods = ("evaluate", "accumulate")
+    _fingerprints.recognise(*(f"{fast_eval_api.__name__}:COCOeval_opt.{name}" for name in methods))
     vars(fast_eval_api)["COCOeval_opt"] = importlib.import_module("pycocotools.cocoeval").COCOeval
 
 
-def register_operators(_: ModuleType) -> None:
-    namespace = torch.ops.detectron2
+@functools.lru_cache(None)
+def _register_operators() -> None:
     if not hasattr(torch, "library"):
         # Before torch 1.12 Python can register nothing, so only eager code finds these.
-        vars(namespace).update({name: adapter for name, (_, adapter) in _OPERATORS.items()})
-    elif not _registries:
-        # A compiled module that was imported earlier has defined some.
-        missing = [name for name in _OPERATORS if not hasattr(namespace, name)]
-        kind = "DEF" if len(missing) == len(_OPERATORS) else "FRAGMENT" if missing else "IMPL"
-        _registries.append(torch.library.Library("detectron2", kind))
-        for name, (parameters, adapter) in _OPERATORS.items():
-            if name in missing:
-                _registries[0].define(f"{name}({parameters}) -> Tensor")
-            for device in ("CPU", "CUDA"):
-                _registries[0].impl(name, adapter, device)
+        vars(torch.ops.detectron2).update({n: getattr(sys.modules[_MODULE], n) for n in _OPERATORS})
+        return
+    schemas = [f"{name}({parameters}) -> Tensor" for name, (parameters, _) in _OPERATORS.items()]
+    _dispatcher.define_missing("detectron2", schemas)
+    for name, (_, adapter) in _OPERATORS.items():
+        for device in ("cpu", "cuda"):
+            _dispatcher.override("detectron2", name, device, adapter)
+
+
+def register_operators(_: ModuleType) -> None:
+    # Now or never: loaded later, it would define these operators again, which ends the process.
+    _originals.entries_of(_MODULE)
+    _register_operators()

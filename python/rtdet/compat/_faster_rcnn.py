@@ -10,9 +10,10 @@ import torch
 
 import rtdet
 from rtdet import _native, _roi
-from rtdet.compat import _boxes, _regions
+from rtdet.compat import _boxes, _entries, _fingerprints, _regions
 from rtdet.compat._autograd import record
 from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
+from rtdet.compat._state import LeftAloneError
 
 
 def _roi_pool_backward(grad: Tensor, input: Tensor, *rest: Any) -> Tensor:
@@ -79,55 +80,86 @@ def _permuted(adapter: Any, order: tuple[int, ...], *places: int) -> Any:
     return returning_1(entry)
 
 
+def _align(features: Tensor, rois: Tensor, *options: Any) -> Any:
+    output = _regions.new_pooled(features, rois, *options[:2])
+    _lattice_forward(*options, features, rois, output)
+    return output, (rois, features.shape, options)
+
+
+def _align_gradient(grad: Tensor, rois: Tensor, shape: Any, options: Any) -> Tensor:
+    grad_input = grad.new_empty(shape)
+    _lattice_backward(*options, grad, rois, grad_input)
+    return grad_input
+
+
+def _pool(features: Tensor, rois: Tensor, height: int, width: int, scale: float) -> Any:
+    output, argmax = _regions.roi_pool_forward(features, rois, scale, height, width)
+    return output, (rois, argmax, scale, height, width, *features.shape)
+
+
+def _crop(features: Tensor, grid: Tensor) -> Any:
+    output = _roi.new_cropped(library(), features, grid)
+    _crop_forward(features, grid, output)
+    return output, (features, grid)
+
+
+def _crop_gradient(grad: Tensor, features: Tensor, grid: Tensor) -> Tensor:
+    grad_input = grad.new_empty(features.shape)
+    _crop_backward(features, grid, grad_input, None, grad)
+    return grad_input
+
+
+def _recorded(name: str, run: Any, pull_back: Any, *arguments: Any) -> Tensor:
+    entry = _entries.untraceable(name, _entries.or_original(name, run, lambda: None))
+    return record(name, entry, pull_back, *arguments)
+
+
 # torch no longer calls the master branch's Functions, which keep their options in the instance.
 class _Pooling:
     def __init__(self, height: int, width: int, spatial_scale: float) -> None:
-        self.size, self.scale = (int(height), int(width)), float(spatial_scale)
+        self.options = int(height), int(width), float(spatial_scale)
 
 
 class RoIAlignFunction(_Pooling):
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        shape = features.shape
-
-        def pull_back(grad: Tensor) -> tuple[Tensor]:
-            grad_input = grad.new_empty(shape)
-            _lattice_backward(*self.size, self.scale, grad, rois, grad_input)
-            return (grad_input,)
-
-        def run() -> Any:
-            output = _regions.new_pooled(features, rois, *self.size)
-            _lattice_forward(*self.size, self.scale, features, rois, output)
-            return output, pull_back
-
-        return record(run, features)
+        return _recorded("RoIAlignFunction", _align, _align_gradient, features, rois, *self.options)
 
 
 class RoIPoolFunction(_Pooling):
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        return _regions.recorded_roi_pool(features, rois, self.scale, *self.size)[0]
+        gradient = _regions.roi_pool_backward
+        return _recorded("RoIPoolFunction", _pool, gradient, features, rois, *self.options)
 
 
 class RoICropFunction:
     def __call__(self, features: Tensor, grid: Tensor) -> Tensor:
-        def pull_back(grad: Tensor) -> tuple[Tensor]:
-            grad_input = grad.new_empty(features.shape)
-            _crop_backward(features, grid, grad_input, None, grad)
-            return (grad_input,)
+        return _recorded("RoICropFunction", _crop, _crop_gradient, features, grid)
 
-        def run() -> Any:
-            output = _roi.new_cropped(library(), features, grid)
-            _crop_forward(features, grid, output)
-            return output, pull_back
 
-        return record(run, features)
+_FUNCTIONS = {
+    "roi_align": RoIAlignFunction,
+    "roi_crop": RoICropFunction,
+    "roi_pool": RoIPoolFunction,
+}
+
+
+def replace_function(module: ModuleType) -> None:
+    ours = _FUNCTIONS[module.__name__.rpartition(".")[2]]
+    methods = ["forward", "backward"] + ["__init__"] * issubclass(ours, _Pooling)
+    _fingerprints.recognise(*(f"{module.__name__}:{ours.__name__}.{name}" for name in methods))
+    setattr(module, ours.__name__, ours)
 
 
 def keep_crop_geometry(net_utils: ModuleType) -> None:
-    """torch 1.3 changed the default of affine_grid, which would shrink every crop."""
-    functional = vars(net_utils).get("F")
-    if functional is torch.nn.functional:
-        affine_grid = functools.partial(functional.affine_grid, align_corners=True)
-        vars(net_utils)["F"] = SimpleNamespace(**{**vars(functional), "affine_grid": affine_grid})
+    """torch 1.3 changed the default of align_corners, which would shrink every crop."""
+    functional = torch.nn.functional
+    if vars(net_utils).get("F") is not functional:
+        raise LeftAloneError("it does not use torch.nn.functional as F")
+    as_before = {
+        name: functools.partial(getattr(functional, name), align_corners=True)
+        for name in ("affine_grid", "grid_sample")
+    }
+    vars(net_utils)["F"] = SimpleNamespace(**{**vars(functional), **as_before})
 
 
 EXTENSION = {
@@ -157,7 +189,4 @@ ROI_CROP = {
     "BilinearSamplerBCHW_updateOutput": _permuted(_crop_forward, (0, 2, 3, 1), 1),
     "BilinearSamplerBCHW_updateGradInput": _permuted(_crop_backward, (0, 2, 3, 1), 1),
 }
-ROI_ALIGN_FUNCTION = {"RoIAlignFunction": RoIAlignFunction}
-ROI_POOL_FUNCTION = {"RoIPoolFunction": RoIPoolFunction}
-ROI_CROP_FUNCTION = {"RoICropFunction": RoICropFunction}
 CYTHON_BBOX = {"bbox_overlaps": functools.partial(rtdet.box_iou, offset=1)}

@@ -1,4 +1,4 @@
-"""The import hook, and the table of every module that it acts on."""
+"""The import hook."""
 
 from __future__ import annotations
 
@@ -9,66 +9,47 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Sequence
 
-# Modules that are replaced. Each value names a file of this package, and a dict of attributes in it.
-STAND_INS = {
-    "MultiScaleDeformableAttention": "_deformable_detr.ATTENTION",
-    "detectron2._C": "_detectron2.EXTENSION",
-    "detectron2.evaluation.fast_eval_api": "_detectron2.FAST_EVALUATION",
-    "dyhead._C": "_dyhead.EXTENSION",
-    "groundingdino._C": "_deformable_detr.ATTENTION",
-    "mmcv._ext": "_mmcv.EXTENSION",
-    "mmdet.ops.dcn.deform_conv_cuda": "_solo.DEFORM_CONV",
-    "mmdet.ops.dcn.deform_pool_cuda": "_solo.DEFORM_POOL",
-    "mmdet.ops.masked_conv.masked_conv2d_cuda": "_solo.MASKED_CONV",
-    "mmdet.ops.nms.nms_cpu": "_solo.NMS",
-    "mmdet.ops.nms.nms_cuda": "_solo.NMS",
-    "mmdet.ops.nms.soft_nms_cpu": "_solo.SOFT_NMS",
-    "mmdet.ops.roi_align.roi_align_cuda": "_solo.ROI_ALIGN",
-    "mmdet.ops.roi_pool.roi_pool_cuda": "_solo.ROI_POOL",
-    "mmdet.ops.sigmoid_focal_loss.sigmoid_focal_loss_cuda": "_solo.FOCAL_LOSS",
-    "mmdet.ops.utils.compiling_info": "_solo.COMPILING_INFO",
-    "mmdet.version": "_solo.VERSION",
-    "model._C": "_faster_rcnn.EXTENSION",
-    "model.nms._ext.nms": "_faster_rcnn.NMS",
-    "model.roi_align._ext.roi_align": "_faster_rcnn.ROI_ALIGN",
-    "model.roi_align.functions.roi_align": "_faster_rcnn.ROI_ALIGN_FUNCTION",
-    "model.roi_crop._ext.roi_crop": "_faster_rcnn.ROI_CROP",
-    "model.roi_crop.functions.roi_crop": "_faster_rcnn.ROI_CROP_FUNCTION",
-    "model.roi_pooling._ext.roi_pooling": "_faster_rcnn.ROI_POOL",
-    "model.roi_pooling.functions.roi_pool": "_faster_rcnn.ROI_POOL_FUNCTION",
-    "model.utils.cython_bbox": "_faster_rcnn.CYTHON_BBOX",
-}
-# Functions that are called with a module, once it has been imported or replaced.
-AMENDMENTS = {
-    "detectron2._C": "_detectron2.register_operators",
-    "detectron2.evaluation.fast_eval_api": "_detectron2.use_pycocotools",
-    "model.utils.net_utils": "_faster_rcnn.keep_crop_geometry",
-    "torchvision": "_torchvision.take_over",
-}
+from rtdet.compat import _originals, _state
+from rtdet.compat._catalog import AMENDMENTS, EXTENSIONS, MASK_MODULE
+
+# The modules that have been taken over. One that is imported anew is another.
+_done: dict[str, ModuleType] = {}
 
 
-def _resolve(reference: str) -> tuple[ModuleType, Any]:
+def resolve(reference: str) -> tuple[ModuleType, Any]:
     file, _, attribute = reference.partition(".")
     module = importlib.import_module(f"rtdet.compat.{file}")
     return module, getattr(module, attribute)
 
 
-def _is_meant(name: str, path: Sequence[str] | None) -> bool:
-    """Some of the names are used by other projects too."""
-    if name == "mmdet.version":
-        return PathFinder.find_spec(name, path) is None
-    if name.startswith("model."):
-        folders = getattr(sys.modules.get("model"), "__path__", ())
-        return any(os.path.isdir(os.path.join(folder, "rpn")) for folder in folders)
-    return True
+def is_faster_rcnn(folders: Sequence[str]) -> bool:
+    """Many projects have a package called `model`."""
+    return any(os.path.isdir(os.path.join(folder, "rpn")) for folder in folders)
+
+
+def _is_meant(name: str) -> bool:
+    folders = getattr(sys.modules.get(name.partition(".")[0]), "__path__", ())
+    if name == "mmdet.version" and PathFinder.find_spec(name, folders):
+        _state.note(name, "mmdet has its own")
+    elif name.startswith("model.") and not is_faster_rcnn(folders):
+        _state.note(name, "this `model` has no `rpn` folder, so it is not faster-rcnn.pytorch")
+    else:
+        # torchvision's stand-ins are chosen one by one.
+        return name == "torchvision" or _state.is_wanted(name)
+    return False
 
 
 def _take_over(name: str, module: ModuleType) -> None:
-    if name in STAND_INS:
-        file, attributes = _resolve(STAND_INS[name])
+    _done[name] = module
+    if name in EXTENSIONS:
+        file, adapters = resolve(EXTENSIONS[name])
+        attributes = resolve("_entries.attributes_of")[1](name, adapters)
         vars(module).update(attributes, __file__=file.__file__)
-    if name in AMENDMENTS:
-        _resolve(AMENDMENTS[name])[1](module)
+        _state.note(name, None)
+    if name in EXTENSIONS.keys() & AMENDMENTS.keys() or name == "torchvision":
+        resolve(AMENDMENTS[name])[1](module)
+    elif name in AMENDMENTS:
+        _state.attempt(name, resolve(AMENDMENTS[name])[1], module)
 
 
 class _Loader:
@@ -92,39 +73,50 @@ class _Loader:
 
 def _find_built_mask_module(path: Sequence[str] | None) -> ModuleSpec | None:
     """faster-rcnn.pytorch has an unbuilt copy of pycocotools, which hides the installed one."""
-    installed = [os.path.join(folder, "pycocotools") for folder in sys.path]
-    if PathFinder.find_spec("pycocotools._mask", path):
+    if PathFinder.find_spec(MASK_MODULE, path):
+        _state.note(MASK_MODULE, "it is built")
         return None
-    return PathFinder.find_spec("pycocotools._mask", installed)
+    spec = PathFinder.find_spec(MASK_MODULE, [os.path.join(f, "pycocotools") for f in sys.path])
+    _state.note(MASK_MODULE, None if spec else "no built pycocotools is installed")
+    return spec
 
 
 class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name == "pycocotools._mask":
+        if name == MASK_MODULE and _state.is_wanted(name):
             return _find_built_mask_module(path)
-        if not (name in STAND_INS or name in AMENDMENTS) or not _is_meant(name, path):
+        if not (name in EXTENSIONS or name in AMENDMENTS) or not _is_meant(name):
             return None
         loader: Any = _Loader()
-        if name in STAND_INS:
+        if name in EXTENSIONS:
             return ModuleSpec(name, loader, origin=__file__)
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec:
-                loader.original, spec.loader = spec.loader, loader
-                return spec if loader.original else None
-        return None
+        spec = _originals.find_spec(name, path)
+        if not spec or not spec.loader:
+            return None
+        loader.original, spec.loader = spec.loader, loader
+        return spec
 
 
 _FINDER = _Finder()
 
 
+def _forget_failed_torchvision() -> None:
+    """A failed import leaves some submodules behind, on which the next one would trip."""
+    if "torchvision" not in sys.modules:
+        for name in [name for name in sys.modules if name.startswith("torchvision.")]:
+            del sys.modules[name]
+
+
 def install() -> None:
-    if _FINDER in sys.meta_path:
-        return
-    sys.meta_path.insert(0, _FINDER)
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    _forget_failed_torchvision()
     # Callers keep a module rather than its functions, so one that is loaded can be filled in place.
-    for name in {**STAND_INS, **AMENDMENTS}:
-        if sys.modules.get(name) and name != "mmdet.version" and _is_meant(name, None):
-            _take_over(name, sys.modules[name])
+    for name in {**EXTENSIONS, **AMENDMENTS}:
+        module = sys.modules.get(name)
+        if module and (_done.get(name) is not module or name == "torchvision") and _is_meant(name):
+            if name in EXTENSIONS:
+                _originals.keep(name, vars(module))
+            _take_over(name, module)

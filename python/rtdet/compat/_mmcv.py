@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 import torch
 
@@ -253,20 +253,6 @@ def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 0) -> None:
     call_backward(_native.ms_deform_attn_backward, (tensors[5], *tensors[:5], *tensors[6:9]))
 
 
-def _missing_entry(name: str) -> Callable[..., None]:
-    """mmcv.ops will not import unless every entry exists, and each release has others."""
-    if name.startswith("__"):
-        raise AttributeError(f"module 'mmcv._ext' has no attribute {name!r}")
-
-    def refuse(*arguments: object, **keywords: object) -> None:
-        raise NotImplementedError(
-            f"mmcv._ext.{name} is not among the operators that rtdet stands in for. "
-            "It needs a compiled mmcv, run without rtdet.compat."
-        )
-
-    return refuse
-
-
 _OWN_ADAPTERS: list[Any] = [
     bbox_overlaps,
     box_iou_rotated,
@@ -301,5 +287,4 @@ EXTENSION = {
     "ms_deform_attn_forward": _deformable_detr.forward,
     "get_compiler_version": _bridge.compiler_version,
     "get_compiling_cuda_version": _bridge.cuda_version,
-    "__getattr__": _missing_entry,
 }

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from rtdet import _native, _roi
-from rtdet.compat._autograd import record
 from rtdet.compat._bridge import Tensor, call, call_backward, library
 
 
@@ -68,16 +65,3 @@ def roi_pool_backward(
     grad_input = grad.new_empty(input_shape)
     call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, _roi.ROUNDED)
     return grad_input
-
-
-def recorded_roi_pool(input: Tensor, rois: Tensor, *options: Any) -> Any:
-    """As `roi_pool_forward`, with a gradient."""
-    shape = input.shape
-
-    def run() -> Any:
-        output, argmax = roi_pool_forward(input, rois, *options)
-        return (output, argmax), lambda grad: (
-            roi_pool_backward(grad, rois, argmax, *options, *shape),
-        )
-
-    return record(run, input)

@@ -1,117 +1,131 @@
-"""torchvision's GPU kernels of NMS, RoIAlign, RoIPool and deformable convolution."""
+"""Puts rtdet's kernels under torchvision's operators."""
 
 from __future__ import annotations
 
 import importlib
-import warnings
+import sys
 from types import ModuleType
 from typing import Any, Callable
 
 import torch
 
-from rtdet import _conv
-from rtdet.compat import _boxes, _deform_conv, _regions
+from rtdet import _derivatives
+from rtdet.compat import _dispatcher, _entries, _state
 from rtdet.compat._autograd import record
-from rtdet.compat._bridge import Tensor, library
+from rtdet.compat._bridge import Tensor
+from rtdet.compat._torchvision_operators import OPERATORS, Operator
 
-_registries: list[Any] = []  # A registration ends with its library.
-
-
-def _conv_forward(
-    input: Tensor, weight: Tensor, offset: Tensor, mask: Tensor, bias: Tensor, *options: Any
-) -> Tensor:
-    *geometry, groups, offset_groups, use_mask = options
-    _deform_conv.expect_groups(input, offset, weight, groups, offset_groups)
-    output = _conv.new_output(library(), input, offset, weight)
-    _deform_conv.forward(input, offset, mask if use_mask else None, weight, bias, output, geometry)
-    return output
+_SHORTCUTS = ("batched_nms", "MultiScaleRoIAlign", "roi_align._roi_align")
+_served: set[tuple[str, str]] = set()
 
 
-def _conv_backward(
-    grad: Tensor,
-    input: Tensor,
-    weight: Tensor,
-    offset: Tensor,
-    mask: Tensor,
-    bias: Tensor,
-    *options: Any,
-) -> tuple[Tensor, ...]:
-    *geometry, _, _, use_mask = options
-    by_input, by_weight, by_offset, by_bias = (
-        tensor.new_empty(tensor.shape) for tensor in (input, weight, offset, bias)
-    )
-    by_mask = mask.new_empty(mask.shape) if use_mask else torch.zeros_like(mask)
-    used_mask, by_used_mask = (mask, by_mask) if use_mask else (None, None)
-    gradients = (by_input, by_offset, by_used_mask, by_weight, by_bias)
-    tensors = (grad, input, offset, used_mask, weight, *gradients)
-    _deform_conv.backward(tensors, geometry, flat_at_edge=False)
-    return by_input, by_weight, by_offset, by_mask, by_bias
+def _recorded(operator: Operator, forward: Callable[..., Any], backward: Any) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        results = forward(*arguments)
+        return results, operator.keep(results, *arguments)
+
+    return lambda *arguments: record(operator.name, run, backward, *arguments)
 
 
-_KERNELS: dict[str, Callable[..., Any]] = {
-    "nms": _boxes.nms,
-    "roi_align": _regions.roi_align_forward,
-    "_roi_align_backward": _regions.roi_align_backward,
-    "roi_pool": _regions.roi_pool_forward,
-    "_roi_pool_backward": _regions.roi_pool_backward,
-    "deform_conv2d": _conv_forward,
-    "_deform_conv2d_backward": _conv_backward,
-}
+def _register_gradient(operator: Operator, device: str) -> None:
+    """torchvision's own, where it is in Python, refuses deterministic mode and drops tangents."""
+    registered = getattr(torch.ops.torchvision, operator.name)
+
+    def below_autograd(*arguments: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return registered(*arguments)
+
+    backward = getattr(torch.ops.torchvision, f"_{operator.name}_backward")
+    recorded = _recorded(operator, below_autograd, backward)
+
+    def kernel(*arguments: Any) -> Any:
+        _derivatives.refuse_tangents(operator.name, arguments)
+        return (recorded if _derivatives.needs_gradient(arguments) else below_autograd)(*arguments)
+
+    _dispatcher.register("torchvision", operator.name, f"Autograd{device.upper()}", kernel)
 
 
-def _override_kernels(device: str) -> None:
-    _registries.append(torch.library.Library("torchvision", "IMPL"))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that a kernel is overridden
-        for name, kernel in _KERNELS.items():
-            _registries[-1].impl(name, kernel, device.upper())
+def _register_autocast(operator: Operator, device: str) -> None:
+    """As torchvision's compiled part would: in float32, with a result of the input's type."""
+    registered = getattr(torch.ops.torchvision, operator.name)
+    narrow = (torch.float16, torch.bfloat16)
+
+    def kernel(*arguments: Any) -> Any:
+        wide = [a.float() if getattr(a, "dtype", None) in narrow else a for a in arguments]
+        with torch.autocast(device, enabled=False):
+            results = registered(*wide)
+        if isinstance(results, tuple):
+            return (results[0].to(arguments[0].dtype), *results[1:])
+        return results.to(arguments[0].dtype) if operator.backward else results
+
+    _dispatcher.register("torchvision", operator.name, f"Autocast{device.upper()}", kernel)
 
 
-def _recorded_roi_align(input: Tensor, rois: Tensor, *options: Any) -> Tensor:
-    sizes = (*options[:3], *input.shape, *options[3:])
-
-    def pull_back(grad: Tensor) -> tuple[Tensor]:
-        return (_regions.roi_align_backward(grad, rois, *sizes),)
-
-    return record(lambda: (_regions.roi_align_forward(input, rois, *options), pull_back), input)
-
-
-def _recorded_conv(input: Tensor, weight: Tensor, offset: Tensor, *rest: Any) -> Tensor:
-    if not isinstance(rest[1], torch.Tensor):  # Masks came with torchvision 0.9.
-        rest = (input.new_zeros(0), *rest, False)
-    # What torchvision's own rule for autocast would see to.
-    weight = weight.to(input.dtype)
-    arguments = (input, weight, offset, *rest)
-
-    def pull_back(grad: Tensor) -> tuple[Tensor, ...]:
-        return _conv_backward(grad, *arguments)
-
-    return record(lambda: (_conv_forward(*arguments), pull_back), *arguments[:5])
+def _override(operator: Operator, device: str, is_ours_alone: bool) -> None:
+    has_rules_in_python = "torchvision._autograd_registrations" in sys.modules
+    _dispatcher.override("torchvision", operator.name, device, operator.forward)
+    if operator.backward:
+        _dispatcher.override("torchvision", f"_{operator.name}_backward", device, operator.backward)
+        if is_ours_alone or has_rules_in_python:
+            _register_gradient(operator, device)
+    if is_ours_alone and not has_rules_in_python:
+        _register_autocast(operator, device)
 
 
-def _shadow_operator(name: str, ours: Callable[..., Any], device: str) -> None:
+def _shadow(operator: Operator, device: str) -> None:
     """Before torch 1.12 Python cannot register a kernel. TorchScript then keeps torchvision's."""
-    try:
-        theirs = getattr(torch.ops.torchvision, name)
-    except RuntimeError:  # Its library did not load.
-        theirs = ours
+    name = operator.name
+    theirs = getattr(torch.ops.torchvision, name) if _has(operator) else None
+    forward = _entries.untraceable(name, _entries.or_original(name, operator.forward, lambda: None))
+    ours = _recorded(operator, forward, operator.backward) if operator.backward else forward
 
-    def operator(first: Tensor, *rest: Any) -> Any:
-        is_ours = first.device.type == device and not torch._C._get_tracing_state()
-        return (ours if is_ours else theirs)(first, *rest)
+    def shadow(first: Tensor, *rest: Any) -> Any:
+        if theirs and (first.device.type != device or torch._C._get_tracing_state()):
+            return theirs(first, *rest)
+        if name == "deform_conv2d":
+            weight, offset, *others = rest
+            # Masks came with torchvision 0.9.
+            if not isinstance(others[1], torch.Tensor):
+                others = [first.new_zeros(0), *others, False]
+            # What torchvision's own rule for autocast would see to.
+            rest = (weight.to(first.dtype), offset, *others)
+        return ours(first, *rest)
 
-    setattr(torch.ops.torchvision, name, operator)
+    setattr(torch.ops.torchvision, name, shadow)
     jit: Any = getattr(torch.jit, "_builtins", torch.jit)
-    jit._register_builtin(operator, f"torchvision::{name}")
+    jit._register_builtin(shadow, f"torchvision::{name}")
+
+
+def _has(operator: Operator) -> bool:
+    return _dispatcher.has_operator("torchvision", operator.name)
+
+
+def _serve_operator(function: str, device: str, is_ours_alone: bool) -> None:
+    operator = OPERATORS[function]
+    if function == "box_iou" and not _has(operator):
+        raise _state.LeftAloneError("this torchvision has no kernel for it")
+    if hasattr(torch, "library"):
+        _override(operator, device, is_ours_alone)
+    else:
+        _shadow(operator, device)
+
+
+def _serve(function: str, device: str, is_ours_alone: bool) -> None:
+    if device == "cuda" and getattr(torch.version, "hip", None):
+        raise _state.LeftAloneError("this torch is for AMD's GPUs")
+    if (function, device) in _served:
+        return
+    if function in OPERATORS:
+        _serve_operator(function, device, is_ours_alone)
+    elif hasattr(getattr(torch, "library", None), "register_autograd"):
+        importlib.import_module("rtdet.compat._torchvision_shortcuts").replace(function, device)
+    else:
+        raise _state.LeftAloneError("it needs torch 2.4 or later")
+    _served.add((function, device))
 
 
 def take_over(torchvision: ModuleType, device: str = "cuda") -> None:
-    if not hasattr(torch, "library"):
-        _shadow_operator("nms", _boxes.nms, device)
-        _shadow_operator("roi_align", _recorded_roi_align, device)
-        _shadow_operator("roi_pool", _regions.recorded_roi_pool, device)
-        _shadow_operator("deform_conv2d", _recorded_conv, device)
-        return
-    _override_kernels(device)
-    if hasattr(torch.library, "register_autograd"):
-        importlib.import_module("rtdet.compat._torchvision_shortcuts").take_over(device)
+    is_ours_alone = _state.is_replaced("torchvision.extension")
+    for function in (*OPERATORS, *_SHORTCUTS):
+        for each in ("cpu", "cuda") if is_ours_alone else (device,):
+            _state.attempt(f"torchvision.ops.{function}", _serve, function, each, is_ours_alone)

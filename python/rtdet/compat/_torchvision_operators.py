@@ -1,0 +1,72 @@
+"""torchvision's operators that rtdet has: their kernels, and what each keeps for its gradient."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+import torch
+
+from rtdet import _conv
+from rtdet.compat import _boxes, _deform_conv, _regions
+from rtdet.compat._bridge import Tensor, library
+
+
+def _conv_forward(
+    input: Tensor, weight: Tensor, offset: Tensor, mask: Tensor, bias: Tensor, *options: Any
+) -> Tensor:
+    *geometry, groups, offset_groups, use_mask = options
+    _deform_conv.expect_groups(input, offset, weight, groups, offset_groups)
+    output = _conv.new_output(library(), input, offset, weight)
+    _deform_conv.forward(input, offset, mask if use_mask else None, weight, bias, output, geometry)
+    return output
+
+
+def _conv_backward(
+    grad: Tensor,
+    input: Tensor,
+    weight: Tensor,
+    offset: Tensor,
+    mask: Tensor,
+    bias: Tensor,
+    *options: Any,
+) -> tuple[Tensor, ...]:
+    *geometry, _, _, use_mask = options
+    by_input, by_weight, by_offset, by_bias = (
+        tensor.new_empty(tensor.shape) for tensor in (input, weight, offset, bias)
+    )
+    by_mask = mask.new_empty(mask.shape) if use_mask else torch.zeros_like(mask)
+    used_mask, by_used_mask = (mask, by_mask) if use_mask else (None, None)
+    gradients = (by_input, by_offset, by_used_mask, by_weight, by_bias)
+    tensors = (grad, input, offset, used_mask, weight, *gradients)
+    _deform_conv.backward(tensors, geometry, flat_at_edge=False)
+    return by_input, by_weight, by_offset, by_mask, by_bias
+
+
+def _keep_for_align(result: Tensor, input: Tensor, rois: Tensor, *options: Any) -> Any:
+    return (rois, *options[:3], *input.shape, *options[3:])
+
+
+def _keep_for_pool(results: Any, input: Tensor, rois: Tensor, *options: Any) -> Any:
+    return (rois, results[1], *options, *input.shape)
+
+
+class Operator(NamedTuple):
+    name: str
+    forward: Callable[..., Any]
+    # The kernel of _NAME_backward, and its arguments after the gradient, from the forward call.
+    backward: Callable[..., Any] | None = None
+    keep: Callable[..., Any] = lambda result, *arguments: arguments
+
+
+# By the function of torchvision.ops that calls each.
+OPERATORS = {
+    "nms": Operator("nms", _boxes.nms),
+    "box_iou": Operator("box_iou_rotated", _boxes.rotated_iou),
+    "roi_align": Operator(
+        "roi_align", _regions.roi_align_forward, _regions.roi_align_backward, _keep_for_align
+    ),
+    "roi_pool": Operator(
+        "roi_pool", _regions.roi_pool_forward, _regions.roi_pool_backward, _keep_for_pool
+    ),
+    "deform_conv2d": Operator("deform_conv2d", _conv_forward, _conv_backward),
+}
