@@ -79,7 +79,7 @@ for name in ("evaluate", "accumulate"):
     ("compiled", "text", "outcome"),
     [
         (None, EVALUATION, "pycocotools.cocoeval None"),
-        (None, EVALUATION.replace("return 1", '"Doc."\n        return (1)  # so'), "pycocotools"),
+        (None, EVALUATION.replace("return 1", '"Doc."\n# so\n        return (1)'), "pycocotools"),
         (None, EVALUATION.replace("return 2", "return 3"), "accumulate is edited"),
         ("COCOevalAccumulate = InstanceAnnotation = int", EVALUATION, "it has a compiled"),
     ],

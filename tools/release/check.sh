@@ -27,7 +27,8 @@ install_for_windows() {
 install_stacks() {
     install_for_linux 3.7 numpy
     install_for_linux 3.8 torch==2.4.0 torchvision==0.19.0 ml_dtypes scikit-image
-    install_for_linux 3.15 torch==2.16.0 torchvision==0.29.2 ml_dtypes
+    # Whatever `pip install torch` gives today.
+    install_for_linux 3.15 --upgrade torch torchvision ml_dtypes shapely
 }
 
 check_library() {
@@ -65,7 +66,8 @@ check_wheel() {
     test_wheel_with "$bin/python" tests/compat -n auto -k "torch1.4 or torch1.10"
     test_wheel_with "$kit/python-3.8/bin/python" tests/python -n auto
     # The demo's photographs come from scikit-image, which has no wheel for this Python.
-    test_wheel_with "$kit/python-3.15/bin/python" tests/python -n auto -k "not test_demo"
+    test_wheel_with "$kit/python-3.15/bin/python" tests/python tests/compat -n auto \
+        -k "not test_demo and not torch1.4 and not torch1.10"
 }
 
 release_check() {

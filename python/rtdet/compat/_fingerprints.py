@@ -11,7 +11,6 @@ import functools
 import hashlib
 import inspect
 import sys
-import textwrap
 from typing import Any
 
 from rtdet.compat._known_code import FINGERPRINTS
@@ -47,7 +46,9 @@ def fingerprint(function: Any) -> str:
         ("torch.", "torchvision.")
     ):
         function = function.__wrapped__
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
+    source = inspect.getsource(function.__code__)
+    # A method cannot be dedented: a comment or a string in it may reach the margin.
+    tree: Any = ast.parse(f"if 1:\n{source}").body[0] if source[0].isspace() else ast.parse(source)
     return hashlib.sha256(repr(_plain(tree.body)).encode()).hexdigest()[:12]
 
 

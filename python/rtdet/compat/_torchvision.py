@@ -32,6 +32,9 @@ def _register_gradient(operator: Operator, device: str) -> None:
     registered = getattr(torch.ops.torchvision, operator.name)
 
     def below_autograd(*arguments: Any) -> Any:
+        # Before torch 2.1 there is no way down, and nothing but the kernel below.
+        if not hasattr(torch, "export"):
+            return operator.forward(*arguments)
         with torch._C._AutoDispatchBelowAutograd():
             return registered(*arguments)
 
