@@ -85,7 +85,7 @@ def host(only: str) -> Table:
 
 
 def compiled_images(only: str) -> Table:
-    yield ["Image", "Median row", "Slowest row", "Its kernels", "Limit", "Must"]
+    yield ["Source", "Median row", "Slowest row", "Its kernels", "Limit", "Must"]
     for source, ratios in images.measurements(only):
         slowest = max(ratios, key=ratios.__getitem__)
         figures = (statistics.median(ratios.values()), ratios[slowest], images.LIMIT)
