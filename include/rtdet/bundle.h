@@ -1,4 +1,4 @@
-/* Your own kernels, with the image choice and the disk cache that rtdet's operators have.
+/* Your own kernels, with the choice of kernel images and the cache that rtdet's operators have.
  *
  * A bundle holds modules. A module is what is compiled, cached and loaded as one: a .cu file with
  * its options. The CMake functions rtdet_add_module and rtdet_embed_bundle make bundles. */
@@ -36,11 +36,11 @@ RTDET_API rtdet_status rtdet_bundle_create(const rtdet_code *code, rtdet_bundle 
 RTDET_API void rtdet_bundle_close(rtdet_bundle *bundle);
 
 /* Gives the module as loaded for this GPU and stream, by the rules of rtdet_queue. The first call
- * in a context chooses an image; later ones only look it up. The bundle owns the result. */
+ * in a context chooses a kernel image; later ones only look it up. The bundle owns the result. */
 RTDET_API rtdet_status rtdet_module_load(const rtdet_bundle *bundle, const char *name,
                                          int32_t device_id, void *stream, rtdet_module **module);
 
-/* The RTDET_TIER that the loaded image was compiled with. Launch by this, not by the GPU. */
+/* The RTDET_TIER that the loaded module was compiled with. Launch by this, not by the GPU. */
 RTDET_API int32_t rtdet_module_tier(const rtdet_module *module);
 
 typedef struct rtdet_launch {

@@ -12,14 +12,14 @@ extern "C" {
 typedef struct rtdet_warm_report {
     size_t struct_size;
     const char *module;
-    const char *source;      /* "cubin", "cache", "nvrtc" or "ptx"; NULL if no image was found */
-    const char *description; /* the image in words, or the error */
+    const char *source;      /* "cubin", "cache", "nvrtc" or "ptx"; NULL if nothing was found */
+    const char *description; /* the kernel image in words, or the error */
     const char *passed_over; /* the other candidates and why, one a line */
     rtdet_status status;
     int32_t device_id;     /* -1 for a target from `archs` */
     int32_t arch;          /* 86 for sm_86 */
     int32_t tier;          /* by its least GPU; 50 is the floor */
-    int32_t oldest_driver; /* that loads the image, as a CUDA version: 12000 for 12.0 */
+    int32_t oldest_driver; /* that loads it, as a CUDA version: 12000 for 12.0 */
     int32_t done, total;   /* reports so far, this one included, and in all */
 } rtdet_warm_report;
 

@@ -33,7 +33,7 @@ typedef enum rtdet_status {
     RTDET_ERROR_ARGUMENT = 1,  /* a bad shape, value, device or workspace */
     RTDET_ERROR_DTYPE = 2,     /* a tensor of the wrong element type */
     RTDET_ERROR_NO_DRIVER = 3, /* no usable NVIDIA driver or GPU */
-    RTDET_ERROR_NO_IMAGE = 4,  /* the driver accepted none of a module's images */
+    RTDET_ERROR_NO_IMAGE = 4,  /* the driver accepted none of a module's kernel images */
     RTDET_ERROR_DRIVER = 5,    /* a launch or another driver call failed */
     RTDET_ERROR_MEMORY = 6,    /* out of host or device memory */
     RTDET_ERROR_CACHE = 7,     /* from the calls of cache.h only; the cache fails no operator */

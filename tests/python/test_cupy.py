@@ -23,3 +23,14 @@ def test_work_goes_to_the_current_stream():
         inputs[1].set(scores)
         graph.launch(stream)
         assert keep[: int(count)].tolist() == reference.nms(boxes, scores, 0.4)
+
+
+def test_managed_memory_goes_with_plain_memory():
+    cupy, rng = pytest.importorskip("cupy"), np.random.default_rng(0)
+    boxes, scores = random_boxes(rng, 300), rng.random(300).astype(f32)
+    with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
+        managed = cupy.asarray(boxes), cupy.asarray(scores)
+        assert managed[0].__dlpack_device__()[0] == 13
+        assert rtdet.nms(*managed, 0.4).tolist() == reference.nms(boxes, scores, 0.4)
+    mixed = rtdet.nms(managed[0], cupy.asarray(scores), 0.4)
+    assert mixed.tolist() == reference.nms(boxes, scores, 0.4)
