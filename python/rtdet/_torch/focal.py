@@ -83,8 +83,8 @@ def sigmoid_focal_loss(
         merged = (tensor.flatten(0, excess) for tensor in tensors[:2] if tensor is not None)
         loss: Tensor = _SIGMOID(*merged, weight, *options, not ignore_negative)
         return loss.reshape(inputs.shape) if reduction == "none" else loss
-    loss = _SIGMOID(*tensors, *options, not ignore_negative)
-    return loss
+    whole: Tensor = _SIGMOID(*tensors, *options, not ignore_negative)
+    return whole
 
 
 def softmax_focal_loss(

@@ -116,7 +116,7 @@ _BOXES, _POOLERS, _ALIGN = (
     f"torchvision.ops.{name}:" for name in ("boxes", "poolers", "roi_align")
 )
 # For each stand-in: our routine, the functions that it replaces, and the helpers that those rely on.
-_PLANS = {
+_PLANS: dict[str, tuple[Callable[..., Any], tuple[str, ...], tuple[str, ...]]] = {
     "batched_nms": (
         _batched_nms,
         (f"{_BOXES}_batched_nms_coordinate_trick", f"{_BOXES}_batched_nms_vanilla"),
