@@ -40,7 +40,7 @@ include(cmake/Libraries.cmake)
 
 add_subdirectory(tools)
 if(RTDET_PYTHON)
-  add_subdirectory(python)
+  add_subdirectory(bindings/python python)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   add_subdirectory(examples)

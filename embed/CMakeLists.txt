@@ -1,4 +1,4 @@
-add_executable(rtdet-pack compile.c link.c main.c plan.c sources.c store.c)
+add_executable(rtdet-pack compile.c link.c main.c output.c plan.c sources.c store.c)
 target_link_libraries(rtdet-pack PRIVATE rtdet_compression rtdet_formats rtdet_program)
 set_target_properties(rtdet-pack PROPERTIES EXPORT_NAME pack)
 

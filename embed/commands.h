@@ -8,6 +8,4 @@
 bool compile_command(int argc, char **argv);
 bool link_command(int argc, char **argv);
 
-bool write_output(const char *path, const rt_buffer *contents);
-
 #endif

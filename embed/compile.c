@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "embed/commands.h"
+#include "embed/output.h"
 #include "embed/plan.h"
 #include "embed/sources.h"
 #include "embed/store.h"

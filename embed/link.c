@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "embed/commands.h"
+#include "embed/output.h"
 #include "runtime/bundle.h"
 #include "runtime/bundle_writer.h"
 

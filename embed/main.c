@@ -12,15 +12,6 @@ static const char usage[] =
     "       rtdet-pack link BUNDLE C_FILE SYMBOL PART...\n"
     "         Joins bundles, and writes the result also as the C array SYMBOL.\n";
 
-bool write_output(const char *path, const rt_buffer *contents)
-{
-    const int error = contents->failed ? -1 : rt_file_publish(path, contents->data, contents->size);
-    if (error)
-        fprintf(stderr, "cannot write %s: %s\n", path,
-                error < 0 ? "out of memory" : strerror(error));
-    return !error;
-}
-
 int RT_MAIN(int argc, char **argv)
 {
     if (argc > 5 && strcmp(argv[1], "compile") == 0)

@@ -21,10 +21,10 @@ if(RTDET_TRIM_HOST AND embedded)
 endif()
 
 # What several operators use.
-add_library(rtdet_operators OBJECT box_iou/box_pairs_check.c common/check.c common/gpu_call.c
-            common/roi_check.c nms/nms_call.c sampling/sampling_call.c)
+add_library(rtdet_operators OBJECT ../ops/check.c ../ops/gpu_call.c boxes/box_pairs_check.c
+            boxes/nms_call.c regions/roi_check.c regions/sampling_call.c)
 target_link_libraries(rtdet_operators PRIVATE rtdet_settings)
-rtdet_api_sources(common/own_bundle.c)
+rtdet_api_sources(../ops/own_bundle.c)
 
 foreach(type f16 bf16 f32 f64)
   string(TOUPPER RT_${type} type_macro_${type})
@@ -34,7 +34,7 @@ endforeach()
 set(type_macro_tf32 RT_F32 RT_ALLOW_TF32)
 
 function(operator_sources)
-  list(TRANSFORM ARGN PREPEND ${operator}/)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
   rtdet_api_sources(${ARGN})
 endfunction()
 
@@ -47,7 +47,7 @@ function(operator_host_version source)
       target_compile_definitions(rtdet_host_${type} PRIVATE RT_TYPE=${type_macro_${type}})
       target_link_libraries(rtdet_host_${type} PRIVATE rtdet_settings)
     endif()
-    target_sources(rtdet_host_${type} PRIVATE ${operator}/${source})
+    target_sources(rtdet_host_${type} PRIVATE ${folder}/${source})
   endforeach()
 endfunction()
 
@@ -58,7 +58,7 @@ function(operator_modules family)
   if(embedded AND NOT operator IN_LIST embedded)
     return()
   endif()
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${operator}/${family}.cu)
+  set(source ${folder}/${family}.cu)
   if(arg_VARIANT)
     list(POP_FRONT arg_VARIANT variant)
     string(APPEND family _${variant})
@@ -83,7 +83,8 @@ function(operator_modules family)
 endfunction()
 
 foreach(operator ${built})
-  include(${operator}/operator.cmake)
+  file(GLOB folder */${operator})
+  include(${folder}/operator.cmake)
 endforeach()
 rtdet_embed_bundle(rtdet_operators rt_operators)
 

@@ -54,7 +54,7 @@ def test_sources_avoid_what_msvc_lacks(tmp_path):
     """Preprocesses as MSVC would, with empty system headers. -Wpedantic and -Wvla see to syntax."""
     for name in HEADERS_OF_MSVC.split():
         (tmp_path / f"{name}.h").touch()
-    folders = ("embed", "examples", "kernels", "python/native", "runtime", "tools/cache")
+    folders = ("bindings", "embed", "examples", "kernels", "ops", "runtime", "tools/cache")
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.c")]
     files = [path for path in files if "_posix" not in path.name]
     options = ["-E", "-P", "-undef", "-nostdinc", "-D_WIN32", "-D_MSC_VER=1930", "-DRT_TYPE=RT_F32"]

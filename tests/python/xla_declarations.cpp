@@ -1,7 +1,7 @@
 // Compiles only if what we declare by hand agrees with XLA's own header.
 #include <xla/ffi/api/c_api.h>
 
-#include "python/native/xla_ffi.h"
+#include "bindings/xla/xla_ffi.h"
 
 // Its own name differs between releases.
 using XLA_FFI_AnyExtension = decltype(XLA_FFI_Metadata_Extension::extension_base);

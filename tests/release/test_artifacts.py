@@ -55,7 +55,7 @@ def test_wheel_is_small_whole_typed_and_requires_nothing(pattern):
     with zipfile.ZipFile(dist.artifact(pattern)) as wheel:
         names = set(wheel.namelist())
         (metadata,) = (wheel.read(name) for name in names if name.endswith("/METADATA"))
-    package = ROOT / "python" / "rtdet"
+    package = ROOT / "bindings" / "python" / "rtdet"
     sources = {
         f"rtdet/{path.relative_to(package)}"
         for path in package.rglob("*.py*")

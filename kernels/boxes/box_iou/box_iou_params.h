@@ -1,0 +1,25 @@
+/* What the box IoU kernels and the host version agree on, beside box_pairs.h. */
+#ifndef BOX_IOU_PARAMS_H
+#define BOX_IOU_PARAMS_H
+
+#include "kernels/boxes/box_pairs.h"
+
+/* A block's tile of pairs is one of these: wide, or tall for a short second set. */
+#define BOX_IOU_RUN 4
+#define BOX_IOU_WIDE_ROWS 128 /* shared by BOX_IOU_RUN blocks */
+#define BOX_IOU_WIDE_COLUMNS (BOX_IOU_RUN * BOX_PAIRS_THREADS)
+#define BOX_IOU_TALL_ROWS 128
+#define BOX_IOU_TALL_COLUMNS BOX_PAIRS_THREADS
+
+#define BOX_CORNERS 0
+#define BOX_CORNER_AND_SIZE 1
+#define BOX_CENTRE_AND_SIZE 2
+
+#ifndef __cplusplus
+/* They return 0 if memory ran out. */
+typedef int box_iou_cpu(const box_pairs *p);
+box_iou_cpu box_iou_forward_cpu_f32, box_iou_forward_cpu_f64;
+box_iou_cpu box_iou_backward_cpu_f32, box_iou_backward_cpu_f64;
+#endif
+
+#endif

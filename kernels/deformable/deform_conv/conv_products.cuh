@@ -1,0 +1,174 @@
+// The two matrix products of the backward pass. In both, a tile's columns are some of a group's
+// [taps, channels].
+#ifndef CONV_PRODUCTS_CUH
+#define CONV_PRODUCTS_CUH
+
+#include "kernels/deformable/deform_conv/conv_points.cuh"
+#include "kernels/deformable/deform_conv/tile_product.cuh"
+
+// The columns' gradient has few steps and much to store. With two smaller tiles on a
+// multiprocessor, one can multiply while the other stores.
+using column_sums = tile_sums<RTDET_TIER >= 80 ? CONV_MEDIUM : CONV_NARROW>;
+
+// fill(stage, step) starts the copies of a step's operands.
+template <typename Stage, typename Sums, typename Fill>
+RT_FN void multiply(rt_range steps, Sums &sums, Fill fill)
+{
+    Stage *stages = (Stage *)rt_dynamic_shared();
+    RT_NO_UNROLL
+    for (int turn = 0; turn <= steps.count; turn++) {
+        if (turn < steps.count)
+            fill(stages[turn & 1], steps.first + turn);
+        if (turn > 0)
+            multiply_slices<STEP_SLICES>(sums, stages[~turn & 1], 0);
+        rt_finish_copies();
+        __syncthreads();
+    }
+}
+
+RT_FN int weight_row_vectors(const conv_params &p)
+{
+    return p.taps.value * vectors_per_tap(p);
+}
+
+// Where a vector of a group's [taps, channels] lies in a pixel's column.
+RT_FN int vector_in_column(const conv_params &p, int group, int vector)
+{
+    int tap = vector;
+    const int within = rt_take_small_digit(&tap, p.group_vectors);
+    return tap * input_vectors(p) + group * vectors_per_tap(p) + within;
+}
+
+RT_FN int output_vectors_per_group(const conv_params &p)
+{
+    return (rt_u32)p.output.padded_segment.value / RT_VECTOR;
+}
+
+RT_FN int output_vectors(const conv_params &p)
+{
+    return (rt_u32)p.output.channels / RT_VECTOR;
+}
+
+struct alignas(2 * sizeof(rt_real)) real_pair {
+    rt_real first, second;
+};
+
+#ifdef rt_narrow_pair
+// Neighbouring lanes trade pairs, so that each has four adjacent numbers of one row, and a store
+// fills whole sectors.
+RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
+{
+    const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
+    const int is_odd = rt_lane() % 2;
+    RT_UNROLL
+    for (int j = 0; j < column_sums::ACROSS; j += 2) {
+        const int vector =
+            (tile.first_column + warp_column<column_sums>()) / RT_VECTOR + j + is_odd;
+        const int within = vector_in_column(p, tile.group, vector);
+        RT_UNROLL
+        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
+            const rt_u32 left = rt_narrow_pair(sum_at(sums, i, j, 0), sum_at(sums, i, j, 1));
+            const rt_u32 right =
+                rt_narrow_pair(sum_at(sums, i, j + 1, 0), sum_at(sums, i, j + 1, 1));
+            const rt_u32 traded = __shfl_xor_sync(RT_ALL_LANES, is_odd ? left : right, 1);
+            const int pixel = tile.first_row + own_row<column_sums>(i);
+            if (pixel < p.pixels && vector < weight_row_vectors(p))
+                ((rt_u64 *)p.columns)[(pixel * pitch + within) * 2 + rt_lane() / 2 % 2] =
+                    (rt_u64)(is_odd ? right : traded) << 32 | (is_odd ? traded : left);
+        }
+    }
+}
+#else
+RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
+{
+    constexpr int PAIRS = RT_VECTOR / 2;
+    const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
+    RT_UNROLL
+    for (int j = 0; j < column_sums::ACROSS; j++) {
+        const int pair = (tile.first_column + own_column_pair<column_sums>(j)) / 2;
+        const int within = vector_in_column(p, tile.group, pair / PAIRS);
+        RT_UNROLL
+        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
+            const int pixel = tile.first_row + own_row<column_sums>(i);
+            if (pixel < p.pixels && pair / PAIRS < weight_row_vectors(p))
+                ((real_pair *)p.columns)[(pixel * pitch + within) * PAIRS + pair % PAIRS] = {
+                    sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
+        }
+    }
+}
+#endif
+
+// The rows are pixels, and the inner dimension is the group's output channels.
+RT_KERNEL(column_gradient, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+{
+    using Stage = product_stage<column_sums::COLUMNS, false, true>;
+    const tile_place tile = place_of_block(p, column_sums::COLUMNS);
+    const int outputs = p.output.segment;
+    const int weight_vector = tile.first_column / RT_VECTOR + own_vector<Stage::Columns>();
+    column_sums sums = {};
+    multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
+        const int vector = step * CONV_STEP_VECTORS + own_vector<Stage::Rows>();
+        start_filling(stage.rows, p.output.packed,
+                      (rt_i64)tile.first_row * output_vectors(p) +
+                          tile.group * output_vectors_per_group(p) + vector,
+                      output_vectors(p),
+                      vector < output_vectors_per_group(p) ? p.pixels - tile.first_row : 0);
+        const int first = step * STEP_DEPTH;
+        start_filling(
+            stage.columns, p.weight.packed,
+            (rt_i64)(tile.group * outputs + first) * weight_row_vectors(p) + weight_vector,
+            weight_row_vectors(p), weight_vector < weight_row_vectors(p) ? outputs - first : 0);
+    });
+    store_column_gradient(p, tile, sums);
+}
+
+// The rows are the group's output channels, and the inner dimension is the pixels. Each part of
+// that gets a copy of the packed weight's shape.
+template <typename Sums> RT_FN void sum_weight_gradient(const conv_params &p)
+{
+    using Stage = product_stage<Sums::COLUMNS, true, true>;
+    const tile_place tile = place_of_block(p, Sums::COLUMNS);
+    const int row_vector = tile.first_row / RT_VECTOR + own_vector<typename Stage::Rows>();
+    const int column_vector = tile.first_column / RT_VECTOR + own_vector<typename Stage::Columns>();
+    const int within = vector_in_column(p, tile.group, column_vector);
+    const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
+    Sums sums = {};
+    multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
+        const int first = step * STEP_DEPTH;
+        start_filling(stage.rows, p.output.packed,
+                      (rt_i64)first * output_vectors(p) + tile.group * output_vectors_per_group(p) +
+                          row_vector,
+                      output_vectors(p),
+                      row_vector < output_vectors_per_group(p) ? p.pixels - first : 0);
+        start_filling(stage.columns, p.columns, first * pitch + within, pitch,
+                      column_vector < weight_row_vectors(p) ? p.pixels - first : 0);
+    });
+
+    const int outputs = p.output.segment, pairs = weight_row_vectors(p) * RT_VECTOR / 2;
+    const rt_i64 first_row = (rt_i64)blockIdx.y * p.weight.tensor.shape[0] + tile.group * outputs;
+    RT_UNROLL
+    for (int i = 0; i < 2 * Sums::DOWN; i++) {
+        const int row = tile.first_row + own_row<Sums>(i);
+        RT_UNROLL
+        for (int j = 0; j < Sums::ACROSS; j++) {
+            const int pair = (tile.first_column + own_column_pair<Sums>(j)) / 2;
+            if (row < outputs && pair < pairs)
+                ((real_pair *)p.partial_sums)[(first_row + row) * pairs + pair] = {
+                    sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
+        }
+    }
+}
+
+RT_KERNEL(weight_gradient_narrow, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+{
+    sum_weight_gradient<tile_sums<CONV_NARROW>>(p);
+}
+
+#if RTDET_TIER >= 80
+RT_KERNEL(weight_gradient_wide, CONV_THREADS, 1, const conv_params p)
+{
+    sum_weight_gradient<tile_sums<CONV_WIDE>>(p);
+}
+#endif
+
+#endif

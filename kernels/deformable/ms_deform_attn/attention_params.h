@@ -1,0 +1,55 @@
+/* What the kernels and the host version of deformable attention are given. */
+#ifndef ATTENTION_PARAMS_H
+#define ATTENTION_PARAMS_H
+
+#include "kernels/base/radix.h"
+#include "kernels/parts/cell_lists.h"
+
+#define ATTENTION_THREADS 512
+#define ATTENTION_MAX_LEVELS 256
+/* The gradient sums four numbers over a team, and gives each to a lane. */
+#define ATTENTION_LEAST_TEAM 4
+/* Some lanes, at least ATTENTION_RUN_LANES, sum the gradient of this many rows, one after another.
+ */
+#define ATTENTION_RUN 4
+#define ATTENTION_RUN_LANES 8
+
+/* Rows of the values. One that is not sound has no height. */
+typedef struct attention_level {
+    int start, height, width;
+} attention_level;
+
+/* A tensor [images, queries, heads, levels, points], or with a last axis for x and y too. */
+typedef struct point_view {
+    rt_view view;
+    rt_i64 y_stride;
+} point_view;
+
+typedef struct attention_params {
+    rt_view value, grad_value; /* [images, rows, heads, channels] */
+    rt_view output;            /* or its gradient: [images, queries, heads, channels] */
+    rt_view shapes, starts;
+    point_view locations, weights, grad_locations, grad_weights;
+    int images, rows, queries, channels, level_count;
+    rt_radix heads, level_points;
+    int query_points; /* of a head, over all levels */
+
+    /* For the GPU alone. */
+    int is_vectorized; /* the channels of all three tensors lie in whole, aligned vectors */
+    int team_width, run_lanes;
+    rt_radix query_tiles, early_tiles, late_tiles;
+    rt_radix point_radix, query_radix, query_stride; /* take a point's number apart */
+    attention_level *levels;
+    rt_cell_lists lists;
+} attention_params;
+
+#ifndef __cplusplus
+/* They return 0 if memory ran out. */
+typedef int attention_cpu(const attention_params *p);
+attention_cpu attention_forward_cpu_f16, attention_forward_cpu_bf16, attention_forward_cpu_f32,
+    attention_forward_cpu_f64;
+attention_cpu attention_backward_cpu_f16, attention_backward_cpu_bf16, attention_backward_cpu_f32,
+    attention_backward_cpu_f64;
+#endif
+
+#endif

@@ -1,9 +1,0 @@
-/* NMS of rotated boxes, on the host. */
-#include "kernels/nms_rotated/nms_rotated.h"
-
-#include "kernels/nms/nms_greedy.h"
-
-int RT_TYPED(nms_rotated_cpu)(const nms_params *p)
-{
-    return suppress_on_host(p);
-}

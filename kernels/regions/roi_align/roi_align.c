@@ -1,0 +1,335 @@
+/* RoIAlign: check, choose, launch. */
+#include "rtdet/roi_align.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+#include "kernels/parts/float_sums_call.h"
+#include "kernels/regions/roi_align/roi_align_call.h"
+#include "kernels/regions/roi_check.h"
+
+#define CACHE_LINE 128
+/* Backward, a tile's blocks run side by side, and so find its RoIs in the cache. */
+#define ADJACENT_GROUPS 16
+
+static const struct convention {
+    double shift, end_offset, least_extent;
+} conventions[] = {[RTDET_ROI_UNALIGNED] = {0, 0, 1},
+                   [RTDET_ROI_ALIGNED] = {0.5, 0, -FLT_MAX},
+                   [RTDET_ROI_PLUS_ONE] = {0, 1, 0}};
+
+static void expect_options(rt_check *check, const rtdet_roi_align_options *theirs,
+                           roi_align_params *p)
+{
+    rtdet_roi_align_options options;
+    rt_expect_options(check, theirs, &options, sizeof options,
+                      RT_END_OF(rtdet_roi_align_options, deterministic));
+    roi_expect_scale(check, options.spatial_scale);
+    roi_expect_sampling_ratio(check, options.sampling_ratio);
+    rt_expect_choice(check, "convention", options.convention, RT_COUNT(conventions), "RTDET_ROI_*");
+    rt_expect_choice(check, "pool", options.pool, 2, "RTDET_POOL_*");
+    if (check->status)
+        return;
+    p->scale = options.spatial_scale;
+    p->shift = conventions[options.convention].shift;
+    p->end_offset = conventions[options.convention].end_offset;
+    p->least_extent = conventions[options.convention].least_extent;
+    p->sampling_ratio = options.sampling_ratio;
+    p->is_max = options.pool == RTDET_POOL_MAX;
+    p->is_deterministic = options.deterministic != 0;
+}
+
+static roi_planes planes_of(const rt_operand *tensor)
+{
+    const rt_i64 *stride = tensor->view.stride;
+    const uint64_t offsets = (uint64_t)(stride[0] | stride[2] | stride[3]);
+    const uint64_t addresses =
+        (uintptr_t)tensor->view.data | offsets * rt_type_size(tensor->view.type);
+    return (roi_planes){
+        .view = tensor->view,
+        .size = {tensor->shape[2], tensor->shape[3]},
+        .has_narrow_channel_stride = stride[1] >= INT32_MIN && stride[1] <= INT32_MAX,
+        .is_packed = stride[1] == 1 && tensor->shape[1] % ROI_BLEND_GROUP(tensor->view.type) == 0 &&
+                     addresses % 16 == 0};
+}
+
+static int64_t piece_count(const roi_align_params *p)
+{
+    return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
+}
+
+static void cut_into_pieces(roi_align_params *p, int axis, int piece_bins)
+{
+    p->piece_bins[axis] = piece_bins;
+    p->pieces[axis] = (int)rt_ceil_div(p->pooled.size[axis], piece_bins);
+}
+
+roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet_tensor *map,
+                                  const rtdet_tensor *rois, const rtdet_tensor *pooled,
+                                  const rtdet_roi_align_options *options)
+{
+    roi_align_params p = {0};
+    expect_options(check, options, &p);
+    const rt_operand features = roi_expect_map(check, way, map);
+    const rt_operand boxes = roi_expect_rois(check, rois, 5);
+    const rt_operand bins =
+        roi_expect_pooled(check, way, pooled, &features, boxes.shape[0], features.shape[1]);
+    p.map = planes_of(&features);
+    p.pooled = planes_of(&bins);
+    p.rois = boxes.view;
+    p.images = features.shape[0];
+    p.channels = features.shape[1];
+    p.roi_count = bins.elements > 0 ? boxes.shape[0] : 0;
+    for (int axis = RT_Y; axis <= RT_X; axis++) {
+        cut_into_pieces(&p, axis, ROI_PIECE);
+        p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
+    }
+    const int64_t pieces = piece_count(&p);
+    rt_expect(check, pieces <= -RT_ANY_SIZE, "%d rois of %d x %d bins are too many for one call",
+              p.roi_count, p.pooled.size[RT_Y], p.pooled.size[RT_X]);
+    p.words_per_row = check->status ? 0 : (int)rt_ceil_div(pieces, RT_WARP);
+    return p;
+}
+
+static void expect_argmax(rt_check *check, rt_direction way, const rtdet_tensor *argmax,
+                          const rtdet_tensor *pooled, roi_align_params *p)
+{
+    rt_expect(check, p->is_max || !argmax, "argmax is given, but only max pooling has one");
+    if (check->status || !p->is_max || (way == RT_FORWARD && !argmax))
+        return;
+    const int64_t *shape = pooled->shape;
+    const rt_rule rule = {"argmax",
+                          RT_ONLY(rt_real_type(p->map.view.type)),
+                          5,
+                          "[k, c, ph, pw, 2]",
+                          {shape[0], shape[1], shape[2], shape[3], 2},
+                          way == RT_FORWARD};
+    p->argmax = rt_expect_tensor(check, argmax, &rule).view;
+}
+
+/* A block builds its RoI's weights once, so it takes many channels, as far as that leaves every
+ * multiprocessor plenty of blocks. The last blocks take fewer, so that a large RoI among them does
+ * not leave the GPU idle for long. */
+static roi_channel_shares deal_channels(const roi_align_params *p, int64_t pieces,
+                                        const rt_gpu *gpu)
+{
+    enum { LARGE = 64, SMALL = 32, BLOCKS_PER_MULTIPROCESSOR = 12 };
+    roi_channel_shares shares = {.large = LARGE};
+    while (shares.large > ROI_BLEND_GROUP(p->map.view.type) &&
+           pieces * rt_ceil_div(p->channels, shares.large) <
+               BLOCKS_PER_MULTIPROCESSOR * (int64_t)gpu->multiprocessors)
+        shares.large /= 2;
+    shares.small = rt_min(shares.large, SMALL);
+    shares.large_count = (p->channels - 1) / shares.large;
+    shares.count = shares.large_count +
+                   (int)rt_ceil_div(p->channels - shares.large_count * shares.large, shares.small);
+    return shares;
+}
+
+static void split_indices_by(roi_align_params *p, const int size[2])
+{
+    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+}
+
+/* The pieces of a large box on a large map, such as a mask's, would be long jobs and too wide to
+ * blend. But an RoI that is one piece stays whole: those are mostly small, whatever the map. */
+static void shrink_pieces(roi_align_params *p)
+{
+    enum { LEAST_BINS = 4, SHRINKAGE = ROI_PIECE / LEAST_BINS };
+    const int most_pixels[] = {[RT_Y] = 96, [RT_X] = 384};
+    if (p->sampling_ratio > 0 || piece_count(p) > INT32_MAX / (SHRINKAGE * SHRINKAGE))
+        return;
+    for (int axis = RT_Y; axis <= RT_X; axis++) {
+        const int64_t fitting =
+            (int64_t)most_pixels[axis] * p->pooled.size[axis] / rt_max(p->map.size[axis], 1);
+        if (p->pieces[axis] > 1 && fitting < ROI_PIECE)
+            cut_into_pieces(p, axis, rt_max((int)fitting, LEAST_BINS));
+    }
+}
+
+static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
+{
+    const int *size = p->pooled.size;
+    split_indices_by(p, size);
+    const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
+    rt_gpu_launch(call, p->channels == 1 ? "pool_one" : "pool_few",
+                  rt_ceil_div(bins, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
+}
+
+rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
+{
+    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
+                                             RT_MODULE_NAMES("roi_align_max_forward"),
+                                             RT_MODULE_NAMES("roi_align_forward_by_bins")};
+    if (p->roi_count == 0)
+        return RTDET_OK;
+    if (rt_on_host(check))
+        return rt_host_status(on_host[p->map.view.type](p));
+
+    const bool goes_by_bins = !p->is_max && p->channels <= ROI_FEW_CHANNELS;
+    rt_gpu_call call =
+        rt_gpu_begin(check, 0, modules[goes_by_bins ? 2 : p->is_max][p->map.view.type]);
+    if (call.status)
+        return rt_gpu_end(&call);
+    if (goes_by_bins) {
+        pool_by_bins(&call, p);
+    } else {
+        shrink_pieces(p);
+        const int64_t pieces = piece_count(p);
+        p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
+        rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
+    }
+    return rt_gpu_end(&call);
+}
+
+static int64_t index_rows(const roi_align_params *p)
+{
+    return (int64_t)p->images + p->tiles[RT_Y] + p->tiles[RT_X];
+}
+
+static int channel_groups(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
+}
+
+static rt_tensor map_tensor(const roi_align_params *p)
+{
+    return (rt_tensor){p->map.view, {p->images, p->channels, p->map.size[RT_Y], p->map.size[RT_X]}};
+}
+
+static int channel_quads(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_ATOMIC_CHANNELS);
+}
+
+/* A tile visits all the pieces of an enlarged box in turn, and few channels make few tiles. */
+static bool adds_atomically(const roi_align_params *p)
+{
+    enum { MANY_PIECES = 9, SOME_CHANNELS = 32 };
+    const bool is_fine = (int64_t)p->pieces[RT_Y] * p->pieces[RT_X] >= MANY_PIECES;
+    if (p->channels > (is_fine ? SOME_CHANNELS : ROI_ATOMIC_CHANNELS) || p->is_max ||
+        p->is_deterministic)
+        return false;
+    const rt_tensor map = map_tensor(p);
+    return rt_can_have_float_sums(&map) && piece_count(p) * channel_quads(p) <= INT32_MAX;
+}
+
+static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
+    static const char *const modules[] = RT_MODULE_NAMES("roi_align_backward_by_atomics");
+    const rt_tensor map = map_tensor(p);
+    const int64_t jobs = piece_count(p) * channel_quads(p);
+    rt_gpu_call call = rt_gpu_begin(check, rt_float_sums_size(&map), modules[map.view.type]);
+    const rt_float_sums sums = rt_clear_sums(&call, &map);
+    p->sums = sums.view;
+    p->channel_quads = rt_make_radix(channel_quads(p));
+    if (!call.status && jobs > 0) {
+        const int blocks_per_piece = (int)rt_ceil_div(
+            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), jobs);
+        rt_gpu_launch(&call, "scatter", jobs, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
+                      ROI_FEW_THREADS, p);
+    }
+    rt_store_sums(&call, &sums);
+    return rt_gpu_end(&call);
+}
+
+/* In a small job, every block tests every piece for less than a launch and a workspace cost. */
+static size_t index_size_of(const roi_align_params *p)
+{
+    const double cheap_words = 1 << 15;
+    const double blocks = (double)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * channel_groups(p);
+    if (!p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
+        blocks * p->words_per_row <= cheap_words)
+        return 0;
+    return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
+}
+
+size_t roi_align_backward_room(const roi_align_params *p)
+{
+    const rt_tensor map = map_tensor(p);
+    return adds_atomically(p) ? rt_float_sums_size(&map) : index_size_of(p);
+}
+
+rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
+{
+    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_backward_cpu);
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
+                                             RT_MODULE_NAMES("roi_align_max_backward"),
+                                             RT_MODULE_NAMES("roi_align_backward_small")};
+    const int type = p->map.view.type;
+    if (!p->map.view.data)
+        return RTDET_OK;
+    if (rt_on_host(check))
+        return rt_host_status(on_host[type](p));
+    if (adds_atomically(p))
+        return add_atomically(check, p);
+
+    const size_t index_size = index_size_of(p);
+    rt_gpu_call call = rt_gpu_begin(check, index_size,
+                                    modules[index_size == 0 && !p->is_max ? 2 : p->is_max][type]);
+    const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
+    p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
+    if (index_size > 0) {
+        p->touches = (rt_u32 *)call.workspace;
+        rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP),
+                      RT_WARP, p);
+    }
+    const int groups = channel_groups(p);
+    p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
+    split_indices_by(p, p->tiles);
+    rt_gpu_launch(&call, "gather",
+                  (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * p->adjacent_groups.value,
+                  rt_ceil_div(groups, p->adjacent_groups.value), ROI_TILE_THREADS, p);
+    return rt_gpu_end(&call);
+}
+
+rtdet_status rtdet_roi_align_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                     const rtdet_tensor *output, const rtdet_tensor *argmax,
+                                     const rtdet_roi_align_options *options,
+                                     const rtdet_queue *queue)
+{
+    rt_check *check = RT_CALL(queue);
+    roi_align_params p = roi_align_expect(check, RT_FORWARD, input, rois, output, options);
+    expect_argmax(check, RT_FORWARD, argmax, output, &p);
+    return rt_blame("roi_align", check->status ? check->status : roi_align_run_forward(check, &p));
+}
+
+rtdet_status rtdet_roi_align_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
+                                               const rtdet_tensor *output,
+                                               const rtdet_roi_align_options *options,
+                                               size_t *bytes)
+{
+    rt_check *check = RT_QUERY(bytes);
+    roi_align_expect(check, RT_FORWARD, input, rois, output, options);
+    rt_is_ready(check, 0);
+    return rt_blame("roi_align", check->status);
+}
+
+rtdet_status rtdet_roi_align_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
+                                      const rtdet_tensor *argmax, const rtdet_tensor *grad_input,
+                                      const rtdet_roi_align_options *options,
+                                      const rtdet_queue *queue)
+{
+    rt_check *check = RT_CALL(queue);
+    roi_align_params p =
+        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
+    expect_argmax(check, RT_BACKWARD, argmax, grad_output, &p);
+    return rt_blame("roi_align backward",
+                    check->status ? check->status : roi_align_run_backward(check, &p));
+}
+
+rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
+                                                const rtdet_tensor *rois,
+                                                const rtdet_tensor *grad_input,
+                                                const rtdet_roi_align_options *options,
+                                                size_t *bytes)
+{
+    rt_check *check = RT_QUERY(bytes);
+    const roi_align_params p =
+        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
+    rt_is_ready(check, roi_align_backward_room(&p));
+    return rt_blame("roi_align backward", check->status);
+}

@@ -1,0 +1,47 @@
+// The gradient of max RoIAlign, gathered tile by tile: a thread looks at each bin that has a
+// sample near its pixel, and takes its share if that sample won.
+#include "kernels/regions/roi_align/roi_tiles.cuh"
+
+RT_FN void add_bin(const roi_align_params &p, int roi, int channel, int row, int column, int y,
+                   int x, quad (&sums)[QUADS])
+{
+    const rt_real *argmax =
+        (const rt_real *)p.argmax.data + rt_offset(&p.argmax, roi, channel, row, column);
+    const rt_scalar *gradient = roi_element(&p.pooled, roi, channel, row, column);
+    RT_UNROLL
+    for (int c = 0; c < GROUP; c++) {
+        if (channel + c >= p.channels)
+            break;
+        const rt_real *winner = argmax + c * p.argmax.stride[1];
+        const rt_real weight = rt_clamped_weight(winner[0], p.map.size[RT_Y], y) *
+                               rt_clamped_weight(winner[p.argmax.stride[4]], p.map.size[RT_X], x);
+        if (weight != 0)
+            sums[c / 4].channel[c % 4] += weight * rt_widen(gradient[c * p.pooled.view.stride[1]]);
+    }
+}
+
+RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
+{
+    __shared__ quad staging[STAGING_SIZE];
+    const tile here = tile_of_block(p);
+    const int y = here.row * ROI_TILE + own_row(), x = here.column * ROI_TILE + own_column();
+    for_tile_channels(p, here, [&](int channel) {
+        quad sums[QUADS] = {};
+        for_visits(p, here, channel, [&](const visit *visits, int count) {
+            for (const visit *plan = visits; plan < visits + count; plan++) {
+                const roi_piece piece = plan->piece;
+                const rt_range rows = plan->bins[RT_Y][own_row()];
+                const rt_range columns = plan->bins[RT_X][own_column()];
+                RT_NO_UNROLL
+                for (int i = 0; i < rows.count; i++) {
+                    RT_NO_UNROLL
+                    for (int j = 0; j < columns.count; j++)
+                        add_bin(p, piece.roi, channel, piece.rows.first + rows.first + i,
+                                piece.columns.first + columns.first + j, y, x, sums);
+                }
+            }
+            __syncthreads();
+        });
+        store_tile(p, here, channel, sums, staging);
+    });
+}

@@ -1,0 +1,11 @@
+// Max RoIAlign. A maximum is not separable, so every sample is taken.
+#include "kernels/regions/roi_align/roi_direct.cuh"
+
+RT_KERNEL(pool, ROI_FORWARD_THREADS, 2, const roi_align_params p)
+{
+    const roi_piece piece = piece_at(p, blockIdx.x);
+    for_piece_bins<ROI_GROUP>(
+        p, piece, [&](roi_geometry geometry, int channel, int row, int column) {
+            roi_pool_directly(&p, geometry, piece.roi, channel, row, column, true);
+        });
+}

@@ -1,0 +1,37 @@
+/* What the RoIPool kernels and the host version are given. */
+#ifndef ROI_POOL_PARAMS_H
+#define ROI_POOL_PARAMS_H
+
+#include "kernels/parts/packing.h"
+
+#define ROI_POOL_THREADS 256
+/* Backward, a block sums a band of one channel's pixels in this much shared memory, or less. */
+#define ROI_POOL_BAND_BYTES (43 << 10)
+/* Or a thread adds one bin atomically, in this many channels. */
+#define ROI_POOL_ATOMIC_CHANNELS 4
+
+typedef struct roi_pool_params {
+    rt_tensor map; /* the input or its gradient, or a copy of either */
+    rt_view rois;
+    rt_packing pooled, argmax;
+    double scale;
+    int is_rounded;
+
+    /* For the GPU alone. Forward, the map's rows follow each other without a gap. */
+    int pixel_stride, block_channels;
+    int bands, band_size;
+    rt_radix width;
+    int term_bits;
+    rt_view sums; /* float_sums.h */
+} roi_pool_params;
+
+#ifndef __cplusplus
+/* They return 0 if memory ran out. */
+typedef int roi_pool_cpu(const roi_pool_params *p);
+roi_pool_cpu roi_pool_forward_cpu_f16, roi_pool_forward_cpu_bf16, roi_pool_forward_cpu_f32,
+    roi_pool_forward_cpu_f64;
+roi_pool_cpu roi_pool_backward_cpu_f16, roi_pool_backward_cpu_bf16, roi_pool_backward_cpu_f32,
+    roi_pool_backward_cpu_f64;
+#endif
+
+#endif

@@ -1,4 +1,0 @@
-// Rotated RoIAlign, backward.
-#include "kernels/roi_align_rotated/roi_align_rotated_geometry.h"
-
-#include "kernels/sampling/sampling_backward.cuh"
