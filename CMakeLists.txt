@@ -35,6 +35,7 @@ include(cmake/ChooseNvrtc.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(embed)
+add_subdirectory(ops)
 add_subdirectory(kernels)
 include(cmake/Libraries.cmake)
 

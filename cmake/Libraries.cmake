@@ -1,6 +1,6 @@
 # The shared and the static library.
 get_property(sources GLOBAL PROPERTY RTDET_API_SOURCES)
-foreach(objects rtdet_formats rtdet_loader ${RTDET_OPERATOR_OBJECTS})
+foreach(objects rtdet_formats rtdet_loader rtdet_ops ${RTDET_OPERATOR_OBJECTS})
   list(APPEND sources $<TARGET_OBJECTS:${objects}>)
 endforeach()
 

@@ -3,7 +3,7 @@
 #ifndef RT_GPU_CALL_H
 #define RT_GPU_CALL_H
 
-#include "ops/check.h"
+#include "ops/host_call.h"
 #include "runtime/module.h"
 
 typedef struct rt_gpu_call {
@@ -45,12 +45,6 @@ static inline int rt_gpu_tier(const rt_gpu_call *call)
 }
 
 rtdet_status rt_gpu_end(rt_gpu_call *call);
-
-/* For a host version that returns whether it had the memory. */
-static inline rtdet_status rt_host_status(int had_memory)
-{
-    return had_memory ? RTDET_OK : rt_out_of_memory();
-}
 
 /* The lanes that share `items`: the least power of two that has one for each, up to `most`. */
 static inline int rt_team_width(int64_t items, int most)

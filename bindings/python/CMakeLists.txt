@@ -2,7 +2,8 @@
 set(package ${CMAKE_CURRENT_BINARY_DIR}/rtdet)
 include(${PROJECT_SOURCE_DIR}/cmake/StablePython.cmake)
 
-add_library(rtdet_native MODULE native/arguments.c native/module.c ../xla/xla.c)
+add_library(rtdet_native MODULE native/module.c native/options.c native/tensors.c ../xla/xla.c
+            ../xla/xla_threads.c)
 target_include_directories(rtdet_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rtdet_native PRIVATE rtdet rtdet_stable_python)
 set_target_properties(rtdet_native PROPERTIES OUTPUT_NAME _native PREFIX ""

@@ -1,23 +1,19 @@
 /* XLA's handlers for rtdet.jax. They run without Python, on the public C API alone.
  *
  * A call's operands and then its results are the C function's tensors, in order, and one more
- * result is the workspace. Attribute `absent` has a bit for each tensor that is NULL, and `options`
- * holds the bytes of the options struct. */
+ * result is the workspace. Attribute `absent` has a byte for each tensor, not 0 if that is NULL.
+ * `op` is the function's name with its NUL, and `options` its packed options. */
 #include "xla.h"
 
-#include <string.h>
-
+#include "bindings/calls.h"
 #include "xla_ffi.h"
 
-enum { MOST_TENSORS = 9, MOST_OPTION_WORDS = 32 };
-
-typedef rtdet_status operator_function(const rtdet_tensor *const *t, const void *options,
-                                       const rtdet_queue *queue);
-
 typedef struct prepared_call {
-    rtdet_tensor storage[MOST_TENSORS];
-    const rtdet_tensor *tensors[MOST_TENSORS];
-    size_t options[MOST_OPTION_WORDS];
+    const rtdet_op *op;
+    rtdet_tensor storage[MAX_TENSORS];
+    const rtdet_tensor *tensors[MAX_TENSORS];
+    int32_t count;
+    packed_options options;
     rtdet_queue queue;
 } prepared_call;
 
@@ -29,35 +25,48 @@ static void *fail(const xla_call *call, int code, const char *message)
 
 static rtdet_dtype dtype_of(int type)
 {
-    const uint8_t code = type == XLA_S32 || type == XLA_S64 ? RTDET_INT
-                         : type == XLA_BF16                 ? RTDET_BFLOAT
-                                                            : RTDET_FLOAT;
-    const uint8_t bits = type == XLA_F16 || type == XLA_BF16  ? 16
-                         : type == XLA_F32 || type == XLA_S32 ? 32
-                         : type == XLA_F64 || type == XLA_S64 ? 64
-                                                              : 0;
-    return (rtdet_dtype){code, bits, 1};
+    static const rtdet_dtype known[] = {
+        [XLA_PRED] = {RTDET_BOOL, 8, 1},   [XLA_S8] = {RTDET_INT, 8, 1},
+        [XLA_S16] = {RTDET_INT, 16, 1},    [XLA_S32] = {RTDET_INT, 32, 1},
+        [XLA_S64] = {RTDET_INT, 64, 1},    [XLA_U8] = {RTDET_UINT, 8, 1},
+        [XLA_U16] = {RTDET_UINT, 16, 1},   [XLA_U32] = {RTDET_UINT, 32, 1},
+        [XLA_U64] = {RTDET_UINT, 64, 1},   [XLA_F16] = {RTDET_FLOAT, 16, 1},
+        [XLA_F32] = {RTDET_FLOAT, 32, 1},  [XLA_F64] = {RTDET_FLOAT, 64, 1},
+        [XLA_BF16] = {RTDET_BFLOAT, 16, 1}};
+    return known[type >= 0 && type <= XLA_BF16 ? type : 0];
 }
 
-/* Returns 0 for a call that rtdet.jax did not make. */
-static int prepare(const xla_call *call, int count, rtdet_device device, prepared_call *prepared)
-{
-    const xla_attributes *attributes = &call->attrs;
-    if (attributes->size != 2 || attributes->types[0] != XLA_SCALAR ||
-        attributes->types[1] != XLA_ARRAY || call->rets.size < 1)
-        return 0;
-    const xla_scalar *absent = attributes->attrs[0];
-    const xla_array *options = attributes->attrs[1];
-    const xla_buffer *workspace = call->rets.items[call->rets.size - 1];
-    if (absent->dtype != XLA_S32 || options->dtype != XLA_U8 || workspace->rank != 1 ||
-        options->size > sizeof prepared->options)
-        return 0;
-    memcpy(prepared->options, options->data, options->size);
+/* These two return 0 for a call that rtdet.jax did not make. */
 
+static int read_attributes(const xla_attributes *attributes, prepared_call *prepared)
+{
+    for (int i = 0; i < attributes->size; i++)
+        if (attributes->types[i] != XLA_ARRAY ||
+            ((const xla_array *)attributes->attrs[i])->dtype != XLA_U8)
+            return 0;
+    if (attributes->size != 3)
+        return 0;
+    const xla_array *absent = attributes->attrs[0], *name = attributes->attrs[1],
+                    *options = attributes->attrs[2];
+    prepared->op = memchr(name->data, '\0', name->size) ? rtdet_op_find(name->data) : NULL;
+    if (!prepared->op || absent->size > MAX_TENSORS || options->size != packed_size(prepared->op))
+        return 0;
+    prepared->count = (int32_t)absent->size;
+    memcpy(&prepared->options, options->data, options->size);
+    link_options(prepared->op, &prepared->options);
+    return prepared->options.struct_size == prepared->op->options_size;
+}
+
+static int prepare(const xla_call *call, rtdet_device device, prepared_call *prepared)
+{
+    if (!read_attributes(&call->attrs, prepared) || call->rets.size < 1)
+        return 0;
+    const char *is_absent = ((const xla_array *)call->attrs.attrs[0])->data;
+    const xla_buffer *workspace = call->rets.items[call->rets.size - 1];
     const int64_t buffers = call->args.size + call->rets.size - 1;
     int64_t next = 0;
-    for (int i = 0; i < count; i++) {
-        if (*(const int32_t *)absent->value >> i & 1)
+    for (int i = 0; i < prepared->count; i++) {
+        if (is_absent[i])
             continue;
         if (next == buffers)
             return 0;
@@ -70,10 +79,10 @@ static int prepare(const xla_call *call, int count, rtdet_device device, prepare
         prepared->tensors[i] = &prepared->storage[i];
         next++;
     }
-    if (workspace->dims[0] >= WORKSPACE_ALIGNMENT)
+    if (workspace->rank == 1 && workspace->dims[0] >= WORKSPACE_ALIGNMENT)
         set_workspace(&prepared->queue, workspace->data,
                       (size_t)workspace->dims[0] - WORKSPACE_ALIGNMENT);
-    return next == buffers && prepared->options[0] == options->size;
+    return next == buffers;
 }
 
 static void *find_gpu(const xla_call *call, rtdet_device *device, void **stream)
@@ -90,7 +99,7 @@ static void *find_gpu(const xla_call *call, rtdet_device *device, void **stream)
     return error;
 }
 
-static void *handle(const xla_call *call, operator_function *function, int count, int on_gpu)
+static void *handle(const xla_call *call, int is_on_gpu)
 {
     const xla_extension *extension = call->head.extensions;
     if (extension && extension->type == XLA_METADATA_EXTENSION) {
@@ -102,44 +111,31 @@ static void *handle(const xla_call *call, operator_function *function, int count
     if (call->stage != XLA_EXECUTE)
         return NULL;
 
-    prepared_call prepared = {.queue.struct_size = sizeof(rtdet_queue)};
+    prepared_call prepared = {
+        .queue = {sizeof(rtdet_queue), .parallel_for = on_xla_threads, .pool = (void *)call}};
     rtdet_device device = {RTDET_DEVICE_HOST, 0};
-    void *error = on_gpu ? find_gpu(call, &device, &prepared.queue.stream) : NULL;
+    void *error = is_on_gpu ? find_gpu(call, &device, &prepared.queue.stream) : NULL;
     if (error)
         return error;
-    if (!prepare(call, count, device, &prepared))
+    if (!prepare(call, device, &prepared))
         return fail(call, XLA_INVALID_ARGUMENT, "rtdet's targets take calls from rtdet.jax only");
-    const rtdet_status status =
-        function(prepared.tensors, prepared.options, on_gpu ? &prepared.queue : NULL);
+    const rtdet_status status = rtdet_op_run(prepared.op, prepared.tensors, prepared.count,
+                                             &prepared.options, &prepared.queue);
     if (status == RTDET_OK)
         return NULL;
     const int is_callers = status == RTDET_ERROR_ARGUMENT || status == RTDET_ERROR_DTYPE;
     return fail(call, is_callers ? XLA_INVALID_ARGUMENT : XLA_INTERNAL, rtdet_last_error());
 }
 
-#define OPERATORS(X)              \
-    X(ms_deform_attn_forward, 6)  \
-    X(ms_deform_attn_backward, 9) \
-    X(nms, 5)                     \
-    X(roi_align_forward, 4)       \
-    X(roi_align_backward, 4)
+static void *on_host(const xla_call *call)
+{
+    return handle(call, 0);
+}
 
-#define DEFINE(name, count)                                                     \
-    static rtdet_status name(const rtdet_tensor *const *t, const void *options, \
-                             const rtdet_queue *queue)                          \
-    {                                                                           \
-        return rtdet_##name(T##count, options, queue);                          \
-    }                                                                           \
-    static void *name##_on_host(const xla_call *call)                           \
-    {                                                                           \
-        return handle(call, name, count, 0);                                    \
-    }                                                                           \
-    static void *name##_on_gpu(const xla_call *call)                            \
-    {                                                                           \
-        return handle(call, name, count, 1);                                    \
-    }
-
-OPERATORS(DEFINE)
+static void *on_gpu(const xla_call *call)
+{
+    return handle(call, 1);
+}
 
 static PyObject *as_capsule(void *(*handler)(const xla_call *))
 {
@@ -150,7 +146,5 @@ static PyObject *as_capsule(void *(*handler)(const xla_call *))
 
 PyObject *xla_handlers(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused))
 {
-#define FORMAT(name, count) "s(NN)"
-#define ITEM(name, count) , #name, as_capsule(name##_on_host), as_capsule(name##_on_gpu)
-    return Py_BuildValue("{" OPERATORS(FORMAT) "}" OPERATORS(ITEM));
+    return Py_BuildValue("NN", as_capsule(on_host), as_capsule(on_gpu));
 }

@@ -6,12 +6,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { XLA_METADATA_EXTENSION = 1, XLA_EXECUTE = 3, XLA_ARRAY = 1, XLA_SCALAR = 3 };
+enum { XLA_METADATA_EXTENSION = 1, XLA_EXECUTE = 3, XLA_ARRAY = 1 };
 enum { XLA_INVALID_ARGUMENT = 3, XLA_INTERNAL = 13 };
 enum {
+    XLA_PRED = 1,
+    XLA_S8 = 2,
+    XLA_S16 = 3,
     XLA_S32 = 4,
     XLA_S64 = 5,
     XLA_U8 = 6,
+    XLA_U16 = 7,
+    XLA_U32 = 8,
+    XLA_U64 = 9,
     XLA_F16 = 10,
     XLA_F32 = 11,
     XLA_F64 = 12,
@@ -61,11 +67,6 @@ typedef struct xla_buffers {
     xla_buffer **items;
 } xla_buffers;
 
-typedef struct xla_scalar {
-    int dtype;
-    void *value;
-} xla_scalar;
-
 typedef struct xla_array {
     int dtype;
     size_t size;
@@ -99,15 +100,38 @@ typedef struct xla_device_request {
     int32_t device_ordinal;
 } xla_device_request;
 
+typedef struct xla_error_disposal {
+    xla_head head;
+    void *error;
+} xla_error_disposal;
+
+typedef struct xla_schedule_request {
+    xla_head head;
+    void *ctx;
+    void (*task)(void *data);
+    void *data;
+} xla_schedule_request;
+
+typedef struct xla_threads_request {
+    xla_head head;
+    void *ctx;
+    int64_t *num_threads;
+} xla_threads_request;
+
 /* Each function returns an error, or NULL. */
 typedef struct xla_api {
     xla_head head;
     xla_version api_version;
     const void *internal_api;
     void *(*create_error)(xla_error_request *);
-    void (*unused[3])(void);
+    void (*get_message)(void);
+    void (*destroy_error)(xla_error_disposal *);
+    void (*register_handler)(void);
     void *(*get_stream)(xla_stream_request *);
-    void (*more_unused[12])(void);
+    void (*unused[6])(void);
+    void *(*schedule)(xla_schedule_request *);
+    void *(*count_threads)(xla_threads_request *);
+    void (*more_unused[4])(void);
     void *(*get_device)(xla_device_request *);
 } xla_api;
 

@@ -55,7 +55,7 @@ enum {
     RTDET_DEVICE_CUDA_HOST = 3,
     RTDET_DEVICE_CUDA_MANAGED = 13
 };
-enum { RTDET_INT = 0, RTDET_FLOAT = 2, RTDET_BFLOAT = 4 };
+enum { RTDET_INT = 0, RTDET_UINT = 1, RTDET_FLOAT = 2, RTDET_BFLOAT = 4, RTDET_BOOL = 6 };
 
 typedef struct rtdet_device {
     int32_t type; /* RTDET_DEVICE_* */
@@ -63,8 +63,8 @@ typedef struct rtdet_device {
 } rtdet_device;
 
 typedef struct rtdet_dtype {
-    uint8_t code;   /* RTDET_INT, RTDET_FLOAT or RTDET_BFLOAT */
-    uint8_t bits;   /* 16, 32 or 64 */
+    uint8_t code;   /* RTDET_FLOAT and the rest */
+    uint8_t bits;   /* 8, 16, 32 or 64 */
     uint16_t lanes; /* 1 */
 } rtdet_dtype;
 
@@ -80,7 +80,8 @@ typedef struct rtdet_tensor {
     uint64_t byte_offset;
 } rtdet_tensor;
 
-/* Where a call runs. Calls on host tensors finish before they return, and take NULL.
+/* Where a call runs. Calls on host tensors finish before they return. They may take NULL, and then
+ * run on the calling thread alone.
  *
  * On a GPU a call only queues work, once its module is loaded: it neither allocates nor waits, so
  * a CUDA graph can capture it. A real stream decides the context. The default streams run in the
@@ -94,6 +95,12 @@ typedef struct rtdet_queue {
     void *stream;    /* a CUstream or cudaStream_t */
     void *workspace; /* device memory, 256-byte aligned, with any contents */
     size_t workspace_size;
+    /* For host tensors: lends the caller's threads, since rtdet starts none. It calls task(data, i)
+     * once for each i below count, on any threads and in any order, and returns when all have
+     * returned. Results do not depend on the number of threads. NULL: the calling thread. */
+    void (*parallel_for)(void *pool, int64_t count, void (*task)(void *data, int64_t i),
+                         void *data);
+    void *pool;
 } rtdet_queue;
 
 /* Loads the modules of `operators` ("nms,roi_align"; NULL for all) into the context that a call

@@ -108,6 +108,31 @@ template <typename T> RT_FN T *rt_step(T *element, int stride, int count)
     return (T *)((char *)element + bytes);
 }
 
+// Atomic additions to global memory that return nothing. The driver's linker would keep the unused
+// result of an atomicAdd, at 1.4 times the time.
+
+RT_FN void rt_add_to_global(float *sum, float term)
+{
+#ifdef __CUDACC_RTC__
+    asm volatile("{.reg .u64 at; cvta.to.global.u64 at, %0; red.global.add.f32 [at], %1;}"
+                 :
+                 : "l"(sum), "f"(term));
+#else
+    atomicAdd(sum, term);
+#endif
+}
+
+RT_FN void rt_add_to_global(rt_u64 *sum, rt_u64 term)
+{
+#ifdef __CUDACC_RTC__
+    asm volatile("{.reg .u64 at; cvta.to.global.u64 at, %0; red.global.add.u64 [at], %1;}"
+                 :
+                 : "l"(sum), "l"(term));
+#else
+    atomicAdd(sum, term);
+#endif
+}
+
 // Divides by multiplying. Exact for dividends below 2^17 and divisors from 1 to 2^12.
 struct rt_divisor {
     int value;

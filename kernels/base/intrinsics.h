@@ -1,5 +1,5 @@
 /* Inline PTX for one thread, each helper beside a plain twin. The twins serve the host operators,
- * and let the tests run every tier of a kernel on a CPU. The rest is in exact_sum.cuh and
+ * and let the tests run every tier of a kernel on a CPU. The rest is in device.cuh and
  * tensor_cores.cuh. */
 #ifndef RT_INTRINSICS_H
 #define RT_INTRINSICS_H

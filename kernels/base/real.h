@@ -81,6 +81,26 @@ RT_FN rt_real rt_load_real(const rt_view *view, rt_i64 at)
     return view->type == RT_F16 ? rt_from_f16(half) : rt_from_bf16(half);
 }
 
+/* Of any integer type. Byte by byte, which keeps this rare path short. */
+RT_FN rt_i64 rt_load_whole(const rt_view *view, rt_i64 at)
+{
+    const int size = (int)rt_type_size(view->type);
+    const unsigned char *bytes = (const unsigned char *)view->data + at * size;
+    rt_u64 bits = view->type < RT_U8 && bytes[size - 1] >= 128 ? ~0ull : 0;
+    RT_NO_UNROLL
+    for (int i = size - 1; i >= 0; i--)
+        bits = bits << 8 | bytes[i];
+    return (rt_i64)bits;
+}
+
+/* Of a box, which may be of any type. */
+RT_FN rt_real rt_load_number(const rt_view *view, rt_i64 at)
+{
+    if (view->type == RT_F32)
+        return ((const float *)view->data)[at];
+    return rt_is_float_type(view->type) ? rt_load_real(view, at) : (rt_real)rt_load_whole(view, at);
+}
+
 /* `count` is a constant. The usual type gets all its loads in flight at once. */
 RT_FN void rt_load_reals(const rt_view *view, rt_i64 at, rt_i64 step, int count, rt_real *values)
 {
@@ -92,6 +112,18 @@ RT_FN void rt_load_reals(const rt_view *view, rt_i64 at, rt_i64 step, int count,
         RT_UNROLL
         for (int i = 0; i < count; i++)
             values[i] = rt_load_real(view, at + i * step);
+    }
+}
+
+/* The same, of any type. */
+RT_FN void rt_load_numbers(const rt_view *view, rt_i64 at, rt_i64 step, int count, rt_real *values)
+{
+    if (rt_is_float_type(view->type)) {
+        rt_load_reals(view, at, step, count, values);
+    } else {
+        RT_UNROLL
+        for (int i = 0; i < count; i++)
+            values[i] = (rt_real)rt_load_whole(view, at + i * step);
     }
 }
 

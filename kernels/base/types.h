@@ -14,6 +14,14 @@ typedef unsigned long long rt_u64;
 #define RT_F64 3
 #define RT_I32 4
 #define RT_I64 5
+/* These are for boxes and labels alone. */
+#define RT_I8 6
+#define RT_I16 7
+#define RT_U8 8
+#define RT_U16 9
+#define RT_U32 10
+#define RT_U64 11
+#define RT_BOOL 12
 
 #define RT_MAX_DIMS 5
 #define RT_WARP 32
@@ -29,6 +37,15 @@ typedef struct rt_tensor {
     rt_view view;
     int shape[RT_MAX_DIMS];
 } rt_tensor;
+
+/* A tensor that has met its declaration. An absent one is all zeros. */
+typedef struct rt_operand {
+    rt_view view;
+    int shape[RT_MAX_DIMS + 1];
+    int ndim, is_given;
+    rt_i64 elements;
+    rt_i64 last_stride; /* a view has no room for a sixth dimension */
+} rt_operand;
 
 /* Indexes pairs that hold something for each axis of a map. */
 enum { RT_Y, RT_X };
@@ -49,6 +66,23 @@ typedef struct rt_range {
 #define RT_NO_UNROLL
 #define RT_UNROLL_BY(count)
 #endif
+
+RT_FN unsigned rt_type_size(int type)
+{
+    const rt_u64 sizes = 0x1842121848422; /* a digit for each type, from the right */
+    return (unsigned)(sizes >> 4 * type & 15);
+}
+
+RT_FN int rt_is_float_type(int type)
+{
+    return type <= RT_F64;
+}
+
+/* A float would round an integer that is far from the origin. */
+RT_FN int rt_boxes_need_double(int type)
+{
+    return type >= RT_F64;
+}
 
 RT_FN int rt_min(int a, int b)
 {

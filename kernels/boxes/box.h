@@ -9,6 +9,9 @@ typedef struct rt_box {
     rt_real x1, y1, x2, y2;
 } rt_box;
 
+/* Integer boxes go to the float64 modules alone. */
+#define rt_load_coordinate RT_BY_REAL(rt_load_real, rt_load_number)
+
 /* From a tensor [images, boxes, 4]. */
 RT_FN rt_box rt_load_box(const rt_view *boxes, rt_i64 image, int index)
 {
@@ -24,8 +27,9 @@ RT_FN rt_box rt_load_box(const rt_view *boxes, rt_i64 image, int index)
     }
 #endif
     const rt_i64 at = image * boxes->stride[0] + index * boxes->stride[1], step = boxes->stride[2];
-    const rt_box box = {rt_load_real(boxes, at), rt_load_real(boxes, at + step),
-                        rt_load_real(boxes, at + 2 * step), rt_load_real(boxes, at + 3 * step)};
+    const rt_box box = {rt_load_coordinate(boxes, at), rt_load_coordinate(boxes, at + step),
+                        rt_load_coordinate(boxes, at + 2 * step),
+                        rt_load_coordinate(boxes, at + 3 * step)};
     return box;
 }
 

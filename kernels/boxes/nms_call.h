@@ -1,22 +1,16 @@
-/* What the calls of the NMS family share. Each check fills in its part of the parameters. */
+/* What the calls of the NMS family share. */
 #ifndef NMS_CALL_H
 #define NMS_CALL_H
 
 #include "kernels/boxes/nms_params.h"
 #include "ops/check.h"
 
-/* Upright boxes have 4 columns, and rotated ones 5. */
-nms_params nms_expect_boxes(rt_check *check, const rtdet_tensor *boxes, int columns,
-                            double iou_threshold, int offset);
-
-void nms_expect_score_threshold(rt_check *check, nms_params *p, int is_used, double threshold);
-
-/* `labels` may be NULL. */
-void nms_expect_scores(rt_check *check, nms_params *p, const rtdet_tensor *scores,
-                       const rtdet_tensor *labels);
-
-void nms_expect_results(rt_check *check, nms_params *p, const rtdet_tensor *keep,
-                        const rtdet_tensor *count);
+/* What the calls of NMS, rotated NMS and Soft-NMS all have, as fields of an nms_params. */
+#define NMS_FIELDS_OF(call)                                                                    \
+    .boxes = (call)->boxes.view, .scores = (call)->scores.view, .labels = (call)->labels.view, \
+    .keep = (call)->keep.view, .count = (call)->count.view, .images = (call)->b,               \
+    .boxes_per_image = (call)->n, .max_output = (call)->max_output,                            \
+    .iou_threshold = (call)->iou_threshold
 
 /* A kind of box. Each pair is for float32 and float64. */
 typedef struct nms_kind {
@@ -25,9 +19,7 @@ typedef struct nms_kind {
     int stored_size[2]; /* of a box in the workspace */
 } nms_kind;
 
-size_t nms_lay_out_workspace(const nms_kind *kind, nms_params *p);
-
-/* Greedy NMS, unless a check has failed. */
-rtdet_status nms_run(const rt_check *check, const nms_kind *kind, nms_params *p);
+/* Greedy NMS, or its workspace query. */
+rtdet_status nms_run(rt_check *check, const nms_kind *kind, nms_params *p);
 
 #endif

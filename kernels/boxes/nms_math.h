@@ -27,7 +27,15 @@ RT_FN rt_i64 nms_load_label(const nms_params *p, int image, int index)
 {
     if (!p->labels.data)
         return 0;
-    return rt_load_integer(&p->labels, image * p->labels.stride[0] + index * p->labels.stride[1]);
+    const rt_i64 at = image * p->labels.stride[0] + index * p->labels.stride[1];
+    if (p->labels.type == RT_I64 || p->labels.type == RT_I32)
+        return rt_load_integer(&p->labels, at);
+    /* Equal floats have equal bits, once adding 0 has turned -0 into 0. */
+    if (p->labels.type == RT_F64)
+        return (rt_i64)rt_double_bits(((const double *)p->labels.data)[at] + 0.0);
+    if (rt_is_float_type(p->labels.type))
+        return rt_float_bits((float)rt_load_real(&p->labels, at) + 0.0f);
+    return rt_load_whole(&p->labels, at);
 }
 
 /* An integer that rises with the score: NaN above infinity, and -0 equal to 0. */

@@ -25,7 +25,7 @@ typedef struct nms_layout {
 /* Tensors are seen as a batch, even of one image. */
 typedef struct nms_params {
     rt_view boxes, scores, labels, keep, count;
-    int is_batch, images, boxes_per_image, max_output;
+    int images, boxes_per_image, max_output;
     int groups; /* of RT_WARP boxes, in an image; at least 1 */
     int offset, use_score_threshold, cross_multiply;
     double iou_threshold, score_threshold;

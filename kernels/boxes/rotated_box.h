@@ -19,8 +19,8 @@ RT_FN rt_rotated_box rt_load_rotated_box(const rt_view *boxes, rt_i64 image, int
                                          double quarter_turn)
 {
     rt_real at[5];
-    rt_load_reals(boxes, image * boxes->stride[0] + index * boxes->stride[1], boxes->stride[2], 5,
-                  at);
+    RT_BY_REAL(rt_load_reals, rt_load_numbers)(
+        boxes, image * boxes->stride[0] + index * boxes->stride[1], boxes->stride[2], 5, at);
     const rt_real area = at[2] * at[3];
     const int is_real = area >= (rt_real)1e-14 && area <= RT_REAL_MAX / 8 && rt_is_finite(at[4]);
     const rt_real half = is_real ? 0.5f : rt_bits_float(0x7fc00000);

@@ -7,7 +7,7 @@
 
 RT_FN rt_real roi_field(const rt_view *rois, rt_i64 roi, int column)
 {
-    return rt_load_real(rois, roi * rois->stride[0] + column * rois->stride[1]);
+    return rt_load_number(rois, roi * rois->stride[0] + column * rois->stride[1]);
 }
 
 /* Of an RoI (image index, x1, y1, x2, y2): the corner at the start (0) or the end (1) of an axis.

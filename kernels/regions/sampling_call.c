@@ -1,33 +1,13 @@
 #include "kernels/regions/sampling_call.h"
 
-const rt_operand *sampling_expect_maps(rt_check *check, sampling_call *call,
-                                       const rtdet_tensor *input, const rtdet_tensor *grad_input,
-                                       bool wants_shift_gradient)
+static rt_direction way_of(const sampling_call *call)
 {
-    if (call->way == RT_BACKWARD && !wants_shift_gradient) {
-        call->grad_input = roi_expect_map(check, RT_BACKWARD, grad_input);
-        call->input = (rt_operand){.view = {.type = call->grad_input.view.type}};
-        for (int dim = 0; dim < 4; dim++)
-            call->input.shape[dim] = call->grad_input.shape[dim];
-        return &call->grad_input;
-    }
-    call->input = roi_expect_map(check, RT_FORWARD, input);
-    const rt_rule rule = {"grad_input", RT_ONLY(call->input.view.type), 4, "[n, c, h, w]", {0},
-                          true};
-    if (grad_input)
-        call->grad_input = rt_expect_like(check, grad_input, rule, &call->input);
-    return &call->input;
+    return call->output->is_given ? RT_FORWARD : RT_BACKWARD;
 }
 
-void sampling_expect_plain(rt_check *check, sampling_call *call, const rtdet_tensor *map,
-                           const rtdet_tensor *rois, int columns, const rtdet_tensor *pooled)
+static bool reads_input(const sampling_call *call)
 {
-    const rt_operand *features =
-        sampling_expect_maps(check, call, map, call->way == RT_BACKWARD ? map : NULL, false);
-    const rt_operand boxes = roi_expect_rois(check, rois, columns);
-    call->params.rois = boxes.view;
-    call->pooled =
-        roi_expect_pooled(check, call->way, pooled, features, boxes.shape[0], features->shape[1]);
+    return way_of(call) == RT_FORWARD || call->wants_shift_gradient;
 }
 
 typedef struct gpu_plan {
@@ -43,24 +23,24 @@ static gpu_plan plan_for_gpu(sampling_call *call)
     const int type = p->input.view.type, ratio = p->sampling_ratio > 0 ? p->sampling_ratio : 2;
     const double visits = 4.0 * ratio * ratio * (double)p->pooled.places / p->channel_step;
     gpu_plan plan = {.input = rt_plan_packing(p->input)};
-    if (call->grad_input.elements > 0) {
+    if (call->grad_input->elements > 0) {
         plan.is_exact = call->is_deterministic || type == RT_F64;
         plan.adds_in_place =
             !plan.is_exact && type == RT_F32 && !rt_is_worth_packing(&p->grad_input, 4 * visits);
         const rt_i64 sum_size = plan.is_exact ? rt_exact_sum_size(type) : (rt_i64)sizeof(float);
         if (!plan.adds_in_place) {
             rt_reserve(&plan.workspace_size, sizeof *p->largest);
-            plan.sums = rt_reserve(&plan.workspace_size, call->grad_input.elements * sum_size);
+            plan.sums = rt_reserve(&plan.workspace_size, call->grad_input->elements * sum_size);
         }
         p->bytes_to_clear = (rt_i64)plan.workspace_size;
         /* A bin's weights for one pixel come to less than 4, even where they extrapolate. */
         p->term_bits = rt_term_bits(4 * p->pooled.places);
     }
-    plan.goes_by_bins = call->way == RT_FORWARD && p->has_one_sample &&
+    plan.goes_by_bins = way_of(call) == RT_FORWARD && p->has_one_sample &&
                         p->input.view.stride[1] != 1 &&
                         4 * (rt_i64)p->pooled.segment < 3 * (rt_i64)p->pooled.channels;
-    plan.packs_input =
-        !plan.goes_by_bins && call->input.elements > 0 && rt_is_worth_packing(&plan.input, visits);
+    plan.packs_input = !plan.goes_by_bins && reads_input(call) && call->input->elements > 0 &&
+                       rt_is_worth_packing(&plan.input, visits);
     if (plan.packs_input)
         plan.packed_input = rt_reserve(&plan.workspace_size, rt_packed_bytes(&plan.input, type));
     return plan;
@@ -121,17 +101,17 @@ static void read_input(rt_gpu_call *gpu, gpu_plan *plan, rt_direction way, sampl
 static rtdet_status run_on_gpu(const rt_check *check, const sampling_operator *which,
                                gpu_plan *plan, sampling_call *call)
 {
-    const int type = call->input.view.type;
+    const int type = call->params.input.view.type;
     rtdet_status status = RTDET_OK;
-    if (call->way == RT_FORWARD || call->params.grad_shifts.data) {
+    if (way_of(call) == RT_FORWARD || call->params.grad_shifts.data) {
         const char *const *modules =
-            call->way == RT_FORWARD ? which->modules[RT_FORWARD] : which->shift_modules;
+            way_of(call) == RT_FORWARD ? which->modules[RT_FORWARD] : which->shift_modules;
         rt_gpu_call gpu = rt_gpu_begin(check, plan->workspace_size, modules[type]);
         if (!gpu.status)
-            read_input(&gpu, plan, call->way, &call->params);
+            read_input(&gpu, plan, way_of(call), &call->params);
         status = rt_gpu_end(&gpu);
     }
-    if (status || call->grad_input.elements == 0)
+    if (status || call->grad_input->elements == 0)
         return status;
     rt_gpu_call gpu = rt_gpu_begin(check, plan->workspace_size,
                                    which->modules[RT_BACKWARD + plan->is_exact][type]);
@@ -140,29 +120,28 @@ static rtdet_status run_on_gpu(const rt_check *check, const sampling_operator *w
     return rt_gpu_end(&gpu);
 }
 
-static rtdet_status run(rt_check *check, const sampling_operator *which, sampling_call *call)
+rtdet_status sampling_run(rt_check *check, const sampling_operator *which, sampling_call *call)
 {
+    const rt_operand *map = reads_input(call) ? call->input : call->grad_input;
+    const rt_operand *pooled = way_of(call) == RT_FORWARD ? call->output : call->grad_output;
+    rt_expect(check, map->is_given, "%s is NULL", reads_input(call) ? "input" : "grad_input");
+    if (check->status)
+        return check->status;
     sampling_params *p = &call->params;
-    const int type = call->input.view.type;
+    const int type = map->view.type;
     p->sections = rt_max(p->sections, 1);
     p->channel_step = rt_max(p->channel_step, 1);
-    p->input = rt_tensor_of(&call->input);
+    p->input = rt_tensor_of(map);
     if (p->input.shape[2] == 0 || p->input.shape[3] == 0)
         p->input.shape[0] = 0;
-    p->pooled = rt_plan_padded_packing(rt_tensor_of(&call->pooled), 0,
-                                       call->pooled.shape[1] / p->sections, RT_TILE_CHANNELS(type));
-    p->grad_input = rt_plan_packing(rt_tensor_of(&call->grad_input));
+    p->pooled = rt_plan_padded_packing(rt_tensor_of(pooled), 0, pooled->shape[1] / p->sections,
+                                       RT_TILE_CHANNELS(type));
+    p->grad_input = rt_plan_packing(rt_tensor_of(call->grad_input));
 
     gpu_plan plan = plan_for_gpu(call);
     if (!rt_is_ready(check, plan.workspace_size))
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(which->on_host[type](p, call->way == RT_BACKWARD));
+        return rt_host_status(which->on_host[type](p, way_of(call) == RT_BACKWARD));
     return run_on_gpu(check, which, &plan, call);
-}
-
-rtdet_status sampling_run(rt_check *check, const sampling_operator *which, sampling_call *call)
-{
-    return rt_blame(which->name[call->way],
-                    check->status ? check->status : run(check, which, call));
 }

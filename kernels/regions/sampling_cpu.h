@@ -1,4 +1,4 @@
-/* The frame's host version. An operator's file exports sample_on_host under a name of its own. */
+/* The frame's host version. */
 #ifndef SAMPLING_CPU_H
 #define SAMPLING_CPU_H
 
@@ -77,7 +77,7 @@ static int scatter_on_host(sampling_params p)
     return 1;
 }
 
-static int sample_on_host(const sampling_params *p, int is_backward)
+int SAMPLING_ON_HOST(const sampling_params *p, int is_backward)
 {
     if (!is_backward) {
         for_each_bin(p, pool_bin);

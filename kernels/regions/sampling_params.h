@@ -1,6 +1,6 @@
 /* The frame of the RoI operators whose bins are means of bilinear samples, placed one by one.
  *
- * An operator says where its samples lie, in a header that defines:
+ * An operator says where its samples lie, in a file NAME_samples.c that defines:
  *
  *   bin_plan    a struct with a member `bin_samples samples`
  *   plan_bin    (params, bin_place) -> bin_plan
@@ -12,7 +12,7 @@
  *
  * If every bin has one sample, it defines SAMPLING_HAS_ONE_SAMPLE and sets has_one_sample.
  *
- * Its kernel files and its host version include that header, and then the frame's. */
+ * The file ends by naming its host version in SAMPLING_ON_HOST, and including sampling.h. */
 #ifndef SAMPLING_PARAMS_H
 #define SAMPLING_PARAMS_H
 

@@ -118,10 +118,7 @@ def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
         rtdet.box_iou(boxes, boxes)"""
     out = run(sys.executable, "-c", program, status=1, PYTHONPATH=tmp_path)
     assert out.startswith("[0] ")
-    assert (
-        "rtdet.Error: box_iou_forward_workspace: this build of rtdet was made without box_iou"
-        in out
-    )
+    assert "rtdet.Error: box_iou_forward: this build of rtdet was made without box_iou" in out
 
     # NVRTC is found where pip would have put it.
     (tmp_path / "nvidia").symlink_to(nvrtc(11).parents[2])

@@ -36,7 +36,7 @@ def test_static_library_hides_every_symbol_and_shows_none_of_zstds():
 @pytest.mark.parametrize("language", [["gcc", "-xc", "-std=c99"], ["g++", "-xc++", "-std=c++11"]])
 def test_public_headers_stand_alone(language):
     strict = ["-Wall", "-Wextra", "-pedantic", "-fsyntax-only", "-I", ROOT / "include"]
-    assert not run(*language, *strict, *(ROOT / "include" / "rtdet").glob("*.h"))
+    assert not run(*language, *strict, *(ROOT / "include" / "rtdet").rglob("*.h"))
 
 
 def test_our_declarations_match_nvidias_headers_and_dlpacks():
@@ -46,8 +46,8 @@ def test_our_declarations_match_nvidias_headers_and_dlpacks():
     assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)
 
 
-HEADERS_OF_MSVC = """aclapi assert errno float inttypes limits math Python stdarg stdbool stddef
-    stdint stdio stdlib string time windows xxhash zstd"""
+HEADERS_OF_MSVC = """aclapi assert errno float inttypes limits math Python pythread stdarg
+    stdbool stddef stdint stdio stdlib string time windows xxhash zstd"""
 
 
 def test_sources_avoid_what_msvc_lacks(tmp_path):

@@ -172,7 +172,7 @@ def cases(rng, on_gpu):
         yield edge_case(module, entries[1])
         yield from v2_cases(rng, module, entries[3:], (3, 7), with_bias=True)
         yield from v2_cases(rng, module, entries[3:], (3, 7), with_bias=False)
-        refusal = "RuntimeError: deform_conv: offset has shape"
+        refusal = "offset"
         is_strict = module == "detectron2._C"
         yield from v2_cases(rng, module, entries[3:], (6, 13), True, refusal * is_strict)
         yield from v2_cases(rng, module, entries[3:], (2, 7), True, refusal)

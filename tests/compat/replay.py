@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 import rtdet.compat
-from rtdet._libraries import Library, Torch
+from rtdet._libraries import Writable
+from rtdet._torch_library import Torch
 from rtdet.compat import _bridge
 
 
@@ -56,7 +57,7 @@ class Spy:
         def counted(*arguments):
             self.calls += 1
             # Torch's own way skips `export`, which stands in for a GPU.
-            return (call if Torch.export is EXPORT else Library.call)(*arguments)
+            return (call if Torch.export is EXPORT else Writable.call)(*arguments)
 
         Torch.call = counted
 

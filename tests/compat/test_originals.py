@@ -39,7 +39,7 @@ def test_a_working_mmcv_keeps_what_rtdet_lacks_or_refuses(compiled_mmcv, is_late
 import mmcv._ext as ext
 boxes, scores = torch.tensor([[0.0, 0, 2, 2]] * 2), torch.tensor([1.0, 2])
 print(hasattr(ext, "carafe_forward"), ext.nms(boxes, scores, 0.5, 0).tolist(), flush=True)
-print(ext.carafe_forward(boxes), ext.nms(boxes.int(), scores, 0.5, 0), ext.nms(boxes, of_a_fork=1))
+print(ext.carafe_forward(boxes), ext.nms(boxes, scores.int(), 0.5, 0), ext.nms(boxes, of_a_fork=1))
 print(ext.nms(boxes.to("meta"), scores.to("meta"), 0.5, 0))
 print(sys.modules["mmcv._ext"] is ext, ext.nms(boxes, scores, 0.5, 0).tolist(), flush=True)
 ext.border_align_forward()

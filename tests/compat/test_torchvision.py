@@ -38,7 +38,7 @@ def test_loses_no_derivative_export_or_argument(python, device):
 def test_keeps_its_host_kernels_and_stays_scriptable(any_python):
     program = """
 import torch, torchvision
-from rtdet._libraries import Torch
+from rtdet._torch_library import Torch
 Torch.call = None
 boxes, scores = torch.tensor([[0.0, 0, 2, 2]] * 2), torch.tensor([1.0, 2])
 scripted = getattr(torch.jit, "script", lambda function: function)(torchvision.ops.nms)

@@ -20,7 +20,7 @@ from torchvision.ops import (
 )
 
 import rtdet.compat
-from rtdet._libraries import Torch
+from rtdet._torch_library import Torch
 from rtdet.compat import _torchvision
 
 DEVICE, EXPECTED = sys.argv[1], Path(sys.argv[2])
@@ -137,7 +137,7 @@ def main():
     else:
         _torchvision.take_over(torchvision, DEVICE)
     calls, call = Counter(), Torch.call
-    Torch.call = lambda self, f, *rest: (calls.update([f.__name__]), call(self, f, *rest))
+    Torch.call = lambda self, f, *rest: calls.update([f.__name__]) or call(self, f, *rest)
     for name, (check, operator) in CHECKS.items():
         calls.clear()
         torch.testing.assert_close(

@@ -60,7 +60,7 @@ def nms_options(**fields):
 NMS_MISTAKES = [
     ("boxes", lambda: None, ARGUMENT, "boxes is NULL"),
     ("boxes", lambda: HOST.empty((3, 5), f32), ARGUMENT, "boxes has shape [3, 5], but must be [n, 4]"),
-    ("boxes", lambda: HOST.empty((3, 4), np.int32), DTYPE, "boxes is int32, but must be float16 or"),
+    ("boxes", lambda: changed(HOST.empty((3, 4), f32), code=5), DTYPE, "boxes is complex32, but must be float16 or"),
     ("boxes", lambda: changed(HOST.empty((3, 4), f32), data=None), ARGUMENT, "its data is NULL"),
     ("boxes", lambda: changed(HOST.empty((3, 4), f32), byte_offset=2), ARGUMENT, "aligned to its 4-byte"),
     ("boxes", lambda: changed(HOST.empty((3, 4), f32), shape=sizes(-3, 4)), ARGUMENT, "shape [-3, 4]"),
@@ -69,7 +69,7 @@ NMS_MISTAKES = [
     ("boxes", lambda: changed(HOST.empty((3, 4), f32), device_type=10), ARGUMENT, "DLPack type 10"),
     ("boxes", lambda: changed(HOST.empty((3, 4), f32), lanes=4), DTYPE, "float32 with 4 lanes"),
     ("scores", lambda: HOST.empty((2,), f32), ARGUMENT, "scores has shape [2], but must be [n] with 3"),
-    ("labels", lambda: HOST.empty((3,), f32), DTYPE, "labels is float32, but must be int32 or int64"),
+    ("keep", lambda: HOST.empty((3,), f32), DTYPE, "keep is float32, but must be int32 or int64"),
     ("keep", lambda: changed(HOST.empty((3,), np.int64), strides=sizes(0)), ARGUMENT, "keep has stride 0"),
     ("count", lambda: HOST.empty((2,), np.int64), ARGUMENT, "count has shape [2], but must be [] or [1]"),
     ("options", lambda: None, ARGUMENT, "options is NULL"),

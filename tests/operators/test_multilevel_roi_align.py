@@ -161,6 +161,6 @@ def test_message_names_the_level():
     )
     with pytest.raises(
         c_api.Failure,
-        match="multilevel_roi_align: level 1: input has 2 images, but must have the 1 of level 0",
+        match=r"multilevel_roi_align: item 1 of features has shape .* with 1 in dimension 0",
     ):
         pool(c_api.Backend(on_gpu=False), features, np.zeros((1, 5), f32), grad, [0.25, 0.125])

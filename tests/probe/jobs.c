@@ -107,7 +107,8 @@ static rtdet_status nms_job(job_memory *gpu, job_place place, const void *data)
     const rtdet_tensor keep = tensor(place, gpu->keep, RTDET_INT, 32, 1, shape);
     const rtdet_tensor count = tensor(place, &gpu->count, RTDET_INT, 32, 0, NULL);
     const rtdet_nms_options options = {.struct_size = sizeof options, .iou_threshold = 0.5};
-    const rtdet_queue queue = {sizeof queue, place.stream, gpu, sizeof gpu->workspace};
+    const rtdet_queue queue = {sizeof queue, place.stream, .workspace = gpu,
+                               .workspace_size = sizeof gpu->workspace};
     return rtdet_nms(&boxes, &scores, NULL, &keep, &count, &options, &queue);
 }
 

@@ -112,9 +112,9 @@ def test_read_only_reversed_and_broadcast_arrays():
             "boxes is a list, but must be an array",
         ),
         (
-            lambda: rtdet.nms(BOXES.astype("i8"), SCORES, 0.5),
+            lambda: rtdet.nms(BOXES, SCORES.astype("i8"), 0.5),
             TypeError,
-            "boxes is int64, but must be",
+            "scores is int64, but must be",
         ),
         (lambda: rtdet.nms(BOXES.astype(">f4"), SCORES, 0.5), TypeError, "dtype >f4"),
         (lambda: rtdet.nms(BOXES, SCORES[:5], 0.5), ValueError, "scores has shape [5]"),

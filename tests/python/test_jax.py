@@ -120,7 +120,7 @@ def test_gradients_for_each_of_a_batch():
         (lambda: ops.roi_align(FEATURES, ROIS[:, 1:], 2), ValueError, r"must be \[k, 5\]"),
         (lambda: ops.roi_align(FEATURES.astype(int), ROIS, 2), TypeError, "input is int32"),
         (lambda: ops.nms_padded(BOXES, SCORES[0], 0.5, 9), ValueError, r"scores has shape \[80\]"),
-        (lambda: ops.nms_padded(BOXES, SCORES, 0.5, 9, SCORES), TypeError, "idxs is float32"),
+        (lambda: ops.nms(BOXES[0], SCORES[0], 0.5), TypeError, "needs its _padded form"),
         (
             lambda: ops.ms_deform_attn(VALUE, SHAPES[:1], STARTS, LOCATIONS, WEIGHTS),
             ValueError,
@@ -133,12 +133,15 @@ def test_bad_arguments_fail_while_tracing(call, error, words):
         jax.eval_shape(call)
 
 
-def test_a_failure_at_run_time_brings_its_message():
-    from rtdet import _xla
-
-    results = [jax.ShapeDtypeStruct(shape, np.int32) for shape in [(3, 9), (3,)]]
-    with pytest.raises(Exception, match=r"nms: scores has shape \[80\]"):
-        jax.block_until_ready(_xla.call("nms", (BOXES, SCORES[0], None), results, (0.5, 0, 0, 0)))
+def test_a_failure_at_run_time_brings_its_message(device):
+    if device == "cpu":
+        with pytest.raises(Exception, match=r"take calls from rtdet\.jax only"):
+            jax.block_until_ready(
+                jax.ffi.ffi_call("rtdet", jax.ShapeDtypeStruct((1,), f32))(SCORES)
+            )
+    else:
+        with pytest.raises(Exception, match="nms_match: boxes is on GPU 0"):
+            ops.nms_match(BOXES[0], SCORES[0], 0.5)
 
 
 def test_our_declarations_match_xlas_header():
@@ -152,3 +155,18 @@ def test_a_derivative_of_the_boxes_alone_or_in_forward_mode_is_refused():
         jax.grad(lambda rois: ops.roi_align(FEATURES, rois, 2).sum())(ROIS)
     with pytest.raises(TypeError, match="forward-mode"):
         jax.jvp(lambda features: ops.roi_align(features, ROIS, 2), (FEATURES,), (FEATURES,))
+
+
+def test_a_gradient_that_is_lacking_is_refused_only_if_it_is_needed():
+    rotated = np.hstack([BOXES[0], SCORES[0][:, None]])
+
+    def overlaps(boxes):
+        return ops.box_iou_rotated(boxes, boxes, angle="radians_cw").sum()
+
+    with pytest.raises(NotImplementedError, match="has no gradient"):
+        jax.grad(overlaps)(rotated)
+    assert jax.grad(lambda x: x.sum() + jax.lax.stop_gradient(overlaps(x)))(rotated).min() == 1
+    with pytest.raises(NotImplementedError, match="class weights"):
+        jax.grad(lambda w: ops.softmax_focal_loss(w * BOXES[0], LABELS[0], weight=w).sum())(
+            SCORES[0, :4]
+        )

@@ -203,7 +203,7 @@ def test_export(device):
             TypeError,
             "scores is from numpy, but must be from torch",
         ),
-        (lambda b, s, x: ops.nms(b.long(), s, 0.5), TypeError, "boxes is int64"),
+        (lambda b, s, x: ops.nms(b, s.long(), 0.5), TypeError, "scores is int64"),
         (lambda b, s, x: ops.nms(b, s, "half"), TypeError, "iou_threshold"),
         (lambda b, s, x: ops.nms(b, s[:3], 0.5), ValueError, "scores has shape [3]"),
         (lambda b, s, x: ops.roi_align(x, b, 2), ValueError, "must be [k, 5]"),

@@ -6,7 +6,8 @@ import torchvision.ops as tv
 
 import rtdet.torch as ops
 from support import formulas
-from support.calls import CALLS, Inputs, leaves_of, with_gradients
+from support.calls import CALLS, leaves_of, with_gradients
+from support.inputs import Inputs
 
 pytestmark = pytest.mark.real_gpu
 # The others wait for a count, or run on the host.

@@ -10,7 +10,7 @@ from support.build import DRIVER_NAME, LIBRARY
 
 ARGUMENT, DTYPE, NO_DRIVER, NO_IMAGE, DRIVER = 1, 2, 3, 4, 5
 CONVENTIONS = {"unaligned": 0, "aligned": 1, "plus_one": 2}
-TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4}  # NumPy sees bfloat16 as kind V
+TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}  # NumPy sees bfloat16 as kind V
 POISON = 0xFF  # NaN in every float type, and -1 in every integer type
 
 
@@ -23,7 +23,11 @@ Tensor = structure(
     data=c.c_void_p, device_type=i32, device_id=i32, ndim=i32, code=c.c_uint8, bits=c.c_uint8,
     lanes=c.c_uint16, shape=sizes, strides=sizes, byte_offset=c.c_uint64,
 )  # fmt: skip
+# As first released; and with the threads that it can lend.
 Queue = structure(struct_size=c.c_size_t, stream=c.c_void_p, workspace=c.c_void_p, size=c.c_size_t)
+Task = c.CFUNCTYPE(None, c.c_void_p, c.c_int64)
+ParallelFor = c.CFUNCTYPE(None, c.c_void_p, c.c_int64, Task, c.c_void_p)
+LendingQueue = structure(first=Queue, parallel_for=ParallelFor, pool=c.c_void_p)
 NmsOptions = structure(
     struct_size=c.c_size_t, iou_threshold=c.c_double, score_threshold=c.c_double,
     use_score_threshold=i32, offset=i32, cross_multiply=i32,
@@ -212,8 +216,13 @@ class Backend:
     def queue(self, query, *arguments):
         size = c.c_size_t()
         call(query, *arguments, size)
+        return self.queue_with(size)
+
+    def queue_with(self, size, parallel_for=None):
         if not self.on_gpu:
-            return None
+            return parallel_for and LendingQueue(
+                Queue(c.sizeof(LendingQueue)), ParallelFor(parallel_for)
+            )
         noise = np.random.default_rng(0).integers(256, size=size.value, dtype=np.uint8)
         noise[: size.value // 16 * 16].reshape(-1, 16)[::3] = POISON
         memory = GpuMemory(noise)

@@ -1,54 +1,17 @@
 """A small call of each operator's Python function, on torch tensors."""
 
-from typing import NamedTuple
-
 import torch
 from torch.utils._pytree import tree_leaves
 
-
-class Inputs:
-    """Seeded tensors."""
-
-    def __init__(self, device, dtype=torch.float32):
-        self.device, self.dtype, self.generator = device, dtype, torch.Generator().manual_seed(0)
-
-    def uniform(self, *shape):
-        return torch.rand(shape, generator=self.generator).to(self.device, self.dtype)
-
-    def leaf(self, *shape):
-        return (2 * self.uniform(*shape) - 1).requires_grad_()
-
-    def integers(self, *values):
-        return torch.tensor(values, device=self.device)
-
-    def boxes(self, count):
-        start = 3 * self.uniform(count, 2)
-        return torch.cat([start, start + 1 + 4 * self.uniform(count, 2)], 1)
-
-    def rotated(self, count):
-        return 1 + 3 * self.uniform(count, 5)
-
-    def rois(self, boxes):
-        return torch.cat([torch.arange(len(boxes), device=self.device)[:, None] % 2, boxes], 1)
-
-    def features(self, channels=2):
-        return self.leaf(2, channels, 5, 6)
-
-
-class Call(NamedTuple):
-    function: str
-    arguments: list
-    keywords: dict
-
-    def __call__(self, library):
-        return getattr(library, self.function)(*self.arguments, **self.keywords)
-
-
-def call(function, *arguments, **keywords):
-    return Call(function, list(arguments), keywords)
-
+import references
+from support.inputs import Inputs, call
 
 CALLS = {
+    "batched_nms": lambda d: call("batched_nms", d.boxes(6), d.uniform(6), d.integers(0, 1, 0, 0, 1, 2), 0.1),
+    "nms": lambda d: call("nms", d.boxes(6), d.uniform(6), 0.2),
+    "nms_padded": lambda d: call("nms_padded", d.boxes(6).view(2, 3, 4), d.uniform(2, 3), 0.1, 2),
+    "roi_align": lambda d: call("roi_align", d.features(), d.rois(d.boxes(3)), 2),
+    "max roi_align": lambda d: call("roi_align", d.features(), d.rois(d.boxes(3)), 2, mode="max"),
     "box_iou": lambda d: call("box_iou", d.boxes(5).requires_grad_(), d.boxes(4).requires_grad_()),
     "box_iou_rotated": lambda d: call("box_iou_rotated", d.rotated(5), d.rotated(4), angle="radians_cw"),
     "deform_conv2d": lambda d: call(
@@ -91,6 +54,7 @@ CALLS = {
     ),
     "softmax_focal_loss": lambda d: call("softmax_focal_loss", d.leaf(4, 3), d.integers(0, 1, -1, 2)),
 }  # fmt: skip
+CALLS.update({name: module.example for name, module in references.modules().items()})
 
 
 def leaves_of(arguments):
@@ -104,3 +68,7 @@ def with_gradients(the_call, library, stand_in=None):
         return result
     weights = torch.linspace(-1, 2, result.numel(), device=result.device).view(result.shape)
     return result, torch.autograd.grad(result, leaves, weights.to(result.dtype))
+
+
+DIFFERENTIABLE = [name for name in CALLS if leaves_of(CALLS[name](Inputs("cpu")).arguments)]
+VARYING_IN_LENGTH = ["batched_nms", "nms", "nms_match", "nms_rotated", "soft_nms"]

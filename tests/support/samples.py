@@ -49,3 +49,12 @@ def bad_rois(images):
 def random_boxes(rng, count, side=60):
     corner = rng.uniform(0, side, (count, 2))
     return np.hstack([corner, corner + rng.uniform(4, 30, (count, 2))]).astype(f32)
+
+
+def position_sensitive_arguments(rng):
+    """Features, RoIs with wild and bad ones among them, a pooled size and a scale."""
+    size = tuple(rng.choice([1, 2, 3], 2).tolist())
+    shape = (rng.integers(1, 3), rng.choice([1, 5]) * size[0] * size[1], *rng.integers(1, 14, 2))
+    odd = [[0, 9, 9, 2, 2], [0, 4, 4, 4, 4], [0, -180, -140, 160, 120]]
+    rois = np.vstack([random_rois(rng, 6, shape, 0.25), odd, bad_rois(shape[0])])
+    return [rng.normal(size=shape), rois, size, 0.25]

@@ -57,7 +57,7 @@ static int call_nms(void)
     const rtdet_tensor keep = tensor(10, RTDET_INT, 1, shape),
                        count = tensor(11, RTDET_INT, 0, NULL);
     const rtdet_nms_options options = {.struct_size = sizeof options, .iou_threshold = 0.5};
-    const rtdet_queue queue = {sizeof queue, NULL, on_gpu, 8 << 10};
+    const rtdet_queue queue = {sizeof queue, .workspace = on_gpu, .workspace_size = 8 << 10};
     return (int)rtdet_nms(&boxes, &scores, NULL, &keep, &count, &options, &queue);
 }
 

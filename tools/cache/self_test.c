@@ -27,7 +27,8 @@ static rtdet_status queue_nms(int device_id, job *on_gpu)
         &(rtdet_tensor){on_gpu->keep, gpu, 1, integer, shape, NULL, 0},
         &(rtdet_tensor){&on_gpu->count, gpu, 0, integer, NULL, NULL, 0},
         &(rtdet_nms_options){.struct_size = sizeof(rtdet_nms_options), .iou_threshold = 0.5},
-        &(rtdet_queue){sizeof(rtdet_queue), NULL, on_gpu, sizeof on_gpu->workspace});
+        &(rtdet_queue){sizeof(rtdet_queue), .workspace = on_gpu,
+                       .workspace_size = sizeof on_gpu->workspace});
 }
 
 static void run_in_context(const memory_api *memory, int device_id, rt_buffer *why)

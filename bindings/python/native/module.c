@@ -1,98 +1,142 @@
-/* rtdet._native: the C API, one function for one. Each operator takes a list of its tensors, a
- * tuple of its options, a stream, and a function that allocates a workspace. With None for the
- * stream it only checks shapes, and returns the bytes to allocate and those of its options. */
-#include "bindings/xla/xla.h"
+/* rtdet._native: a function for each of the library's operators, which takes
+ *
+ *   inputs, outputs  tuples of tensors, as in tensors.h
+ *   options          a tuple of their values
+ *   stream           for a GPU; or None, to check the call and return the bytes of a workspace to
+ *                    allocate, and those of the packed options
+ *   allocate         a function that gives a workspace of so many bytes
+ *   threads          for the host: 0, or the address of torch_parallel_for */
 #include "options.h"
 
-#define ALL_BUT_THIRD t[0], t[1], t[3]
+#include "bindings/xla/xla.h"
+#include "rtdet/rtdet.h"
+#include "torch_threads.h"
 
-/* Name, options, the number of tensors, and those that the workspace query takes. */
-#define OPERATORS(X)                                        \
-    X(box_iou_forward, box_iou, 3, T3)                      \
-    X(box_iou_backward, box_iou, 5, T5)                     \
-    X(box_iou_rotated, box_iou_rotated, 3, T3)              \
-    X(deform_conv_forward, deform_conv, 6, T6)              \
-    X(deform_conv_backward, deform_conv, 10, T10)           \
-    X(deform_roi_pool_forward, deform_roi_pool, 4, T4)      \
-    X(deform_roi_pool_backward, deform_roi_pool, 6, T6)     \
-    X(ms_deform_attn_forward, ms_deform_attn, 6, T6)        \
-    X(ms_deform_attn_backward, ms_deform_attn, 9, T9)       \
-    X(nms, nms, 5, t[0])                                    \
-    X(nms_match, nms_match, 4, T4)                          \
-    X(nms_rotated, nms_rotated, 5, T5)                      \
-    X(roi_align_forward, roi_align, 4, T3)                  \
-    X(roi_align_backward, roi_align, 4, ALL_BUT_THIRD)      \
-    X(roi_align_lattice_forward, roi_align_lattice, 3, T3)  \
-    X(roi_align_lattice_backward, roi_align_lattice, 3, T3) \
-    X(roi_align_rotated_forward, roi_align_rotated, 3, T3)  \
-    X(roi_align_rotated_backward, roi_align_rotated, 3, T3) \
-    X(roi_crop_forward, roi_crop, 3, T3)                    \
-    X(roi_crop_backward, roi_crop, 5, T5)                   \
-    X(roi_pool_forward, roi_pool, 4, T4)                    \
-    X(roi_pool_backward, roi_pool, 4, T4)                   \
-    X(sigmoid_focal_loss_forward, focal_loss, 4, T4)        \
-    X(sigmoid_focal_loss_backward, focal_loss, 6, T6)       \
-    X(soft_nms, soft_nms, 6, T6)                            \
-    X(softmax_focal_loss_forward, focal_loss, 4, T4)        \
-    X(softmax_focal_loss_backward, focal_loss, 5, T5)
+static PyObject *error_type;
 
-/* Sizes the workspace, then makes the call without the GIL. */
-#define DEFINE(name, kind, count, queried)                                         \
-    static PyObject *name(PyObject *Py_UNUSED(self), PyObject *arguments)          \
-    {                                                                              \
-        python_call call;                                                          \
-        rtdet_##kind##_options options;                                            \
-        const rtdet_tensor **t = call.tensors;                                     \
-        size_t size = 0;                                                           \
-        if (!begin_call(&call, arguments, count) ||                                \
-            !read_##kind##_options(call.options, &options) ||                      \
-            !succeeded(rtdet_##name##_workspace(queried, &options, &size)))        \
-            return NULL;                                                           \
-        if (call.is_query)                                                         \
-            return answer_query(size, &options, sizeof options);                   \
-        if (!add_workspace(&call, size))                                           \
-            return NULL;                                                           \
-        PyThreadState *thread = PyEval_SaveThread();                               \
-        const rtdet_status status = rtdet_##name(T##count, &options, &call.queue); \
-        PyEval_RestoreThread(thread);                                              \
-        return end_call(&call, status);                                            \
-    }
-
-OPERATORS(DEFINE)
-
-/* The tensors are the output or its gradient, the RoIs, and then one for each level. */
-static PyObject *pool_levels(PyObject *arguments, int is_forward)
+static int succeeded(rtdet_status status)
 {
-    python_call call;
-    rtdet_multilevel_roi_align_options options;
-    double scales[RTDET_MAX_LEVELS];
-    const rtdet_tensor **t = call.tensors;
+    if (status == RTDET_OK)
+        return 1;
+    PyObject *type = status == RTDET_ERROR_ARGUMENT ? PyExc_ValueError
+                     : status == RTDET_ERROR_DTYPE  ? PyExc_TypeError
+                                                    : error_type;
+    /* Unlike PyErr_SetString, this survives a path that is not UTF-8. */
+    PyErr_Format(type, "%s", rtdet_last_error());
+    return 0;
+}
+
+typedef struct python_call {
+    const rtdet_op *op;
+    const rtdet_tensor *tensors[MAX_TENSORS];
+    tensor_argument storage[MAX_TENSORS];
+    int32_t count;
+    packed_options options;
+} python_call;
+
+static int add_tensors(python_call *call, PyObject *tuple)
+{
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (call->count + count > MAX_TENSORS) {
+        PyErr_Format(PyExc_ValueError, "%s: a list has more tensors than it may", call->op->name);
+        return 0;
+    }
+    for (Py_ssize_t i = 0; i < count; i++, call->count++) {
+        if (!to_tensor(PyTuple_GetItem(tuple, i), &call->storage[call->count]))
+            return 0;
+        call->tensors[call->count] = call->storage[call->count].tensor;
+    }
+    return count >= 0;
+}
+
+static int measure_workspace(python_call *call, size_t *size)
+{
+    return succeeded(
+        rtdet_op_workspace(call->op, call->tensors, call->count, &call->options, size));
+}
+
+static PyObject *answer_query(python_call *call)
+{
+    const packed_options unlinked = call->options;
     size_t size = 0;
-    PyObject *given = PyTuple_GetItem(arguments, 1);
-    if (!given || !read_multilevel_options(given, &options, scales) ||
-        !begin_call(&call, arguments, 2 + options.levels) ||
-        !succeeded(is_forward ? rtdet_multilevel_roi_align_forward_workspace(t + 2, t[1], t[0],
-                                                                             &options, &size)
-                              : rtdet_multilevel_roi_align_backward_workspace(t[0], t[1], t + 2,
-                                                                              &options, &size)) ||
-        !add_workspace(&call, size))
+    link_options(call->op, &call->options);
+    if (!measure_workspace(call, &size))
+        return NULL;
+    return Py_BuildValue("ny#", (Py_ssize_t)(size ? size + WORKSPACE_ALIGNMENT : 0), unlinked.bytes,
+                         (Py_ssize_t)packed_size(call->op));
+}
+
+/* Returns what holds the workspace: None if the call needs none. */
+static PyObject *add_workspace(python_call *call, PyObject *allocate, rtdet_queue *queue)
+{
+    const int32_t device = call->count && call->tensors[0] ? call->tensors[0]->device.type : 0;
+    size_t size = 0;
+    if (device != RTDET_DEVICE_HOST && device != RTDET_DEVICE_CUDA_HOST &&
+        !measure_workspace(call, &size))
+        return NULL;
+    if (size == 0)
+        Py_RETURN_NONE;
+    tensor_argument bytes = {0};
+    PyObject *holder =
+        PyObject_CallFunction(allocate, "n", (Py_ssize_t)(size + WORKSPACE_ALIGNMENT));
+    if (!holder || !to_tensor(holder, &bytes)) {
+        Py_XDECREF(holder);
+        return NULL;
+    }
+    if (bytes.tensor)
+        set_workspace(queue, (char *)bytes.tensor->data + bytes.tensor->byte_offset, size);
+    return holder;
+}
+
+static PyObject *call_operator(PyObject *capsule, PyObject *arguments)
+{
+    PyObject *inputs, *outputs, *options, *stream, *allocate, *threads;
+    python_call call;
+    call.op = PyCapsule_GetPointer(capsule, NULL);
+    call.count = 0;
+    if (!PyArg_UnpackTuple(arguments, call.op->name, 6, 6, &inputs, &outputs, &options, &stream,
+                           &allocate, &threads) ||
+        !add_tensors(&call, inputs) || !add_tensors(&call, outputs) ||
+        !pack_options(call.op, options, &call.options))
+        return NULL;
+    if (stream == Py_None)
+        return answer_query(&call);
+
+    link_options(call.op, &call.options);
+    rtdet_queue queue = {.struct_size = sizeof queue,
+                         .stream = PyLong_AsVoidPtr(stream),
+                         .pool = PyLong_AsVoidPtr(threads)};
+    queue.parallel_for = queue.pool ? on_torch_threads : NULL;
+    PyObject *workspace = PyErr_Occurred() ? NULL : add_workspace(&call, allocate, &queue);
+    if (!workspace)
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
     const rtdet_status status =
-        is_forward ? rtdet_multilevel_roi_align_forward(t + 2, t[1], t[0], &options, &call.queue)
-                   : rtdet_multilevel_roi_align_backward(t[0], t[1], t + 2, &options, &call.queue);
+        rtdet_op_run(call.op, call.tensors, call.count, &call.options, &queue);
     PyEval_RestoreThread(thread);
-    return end_call(&call, status);
+    const int is_done = succeeded(status);
+    Py_DECREF(workspace);
+    return is_done ? Py_BuildValue("") : NULL;
 }
 
-static PyObject *pool_levels_forward(PyObject *Py_UNUSED(self), PyObject *arguments)
+static int add_operators(PyObject *module)
 {
-    return pool_levels(arguments, 1);
-}
-
-static PyObject *pool_levels_backward(PyObject *Py_UNUSED(self), PyObject *arguments)
-{
-    return pool_levels(arguments, 0);
+    for (int32_t index = 0; rtdet_op_at(index); index++) {
+        const rtdet_op *op = rtdet_op_at(index);
+        /* A function's definition must last as long as the process. */
+        PyMethodDef *method = calloc(1, sizeof *method);
+        PyObject *capsule = method ? PyCapsule_New((void *)op, NULL, NULL) : PyErr_NoMemory();
+        if (method)
+            *method = (PyMethodDef){op->name, call_operator, METH_VARARGS, NULL};
+        PyObject *function = capsule ? PyCFunction_NewEx(method, capsule, NULL) : NULL;
+        Py_XDECREF(capsule);
+        if (!function || PyModule_AddObject(module, op->name, function) != 0) {
+            Py_XDECREF(function);
+            free(method);
+            return 0;
+        }
+    }
+    return 1;
 }
 
 static PyObject *preload(PyObject *Py_UNUSED(self), PyObject *arguments)
@@ -107,13 +151,9 @@ static PyObject *preload(PyObject *Py_UNUSED(self), PyObject *arguments)
     return succeeded(status) ? Py_BuildValue("") : NULL;
 }
 
-#define LIST(name, kind, count, queried) {#name, name, METH_VARARGS, NULL},
-static PyMethodDef functions[] = {
-    OPERATORS(LIST){"multilevel_roi_align_forward", pool_levels_forward, METH_VARARGS, NULL},
-    {"multilevel_roi_align_backward", pool_levels_backward, METH_VARARGS, NULL},
-    {"xla_handlers", xla_handlers, METH_NOARGS, NULL},
-    {"preload", preload, METH_VARARGS, NULL},
-    {NULL, NULL, 0, NULL}};
+static PyMethodDef functions[] = {{"xla_handlers", xla_handlers, METH_NOARGS, NULL},
+                                  {"preload", preload, METH_VARARGS, NULL},
+                                  {NULL, NULL, 0, NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rtdet._native", .m_size = -1,
                                  .m_methods = functions};
@@ -126,11 +166,12 @@ PyMODINIT_FUNC
 PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
-    rtdet_error_type = PyErr_NewExceptionWithDoc(
-        "rtdet.Error", "A failure at run time: no driver, no image for the GPU, a failed launch.",
+    error_type = PyErr_NewExceptionWithDoc(
+        "rtdet.Error",
+        "A failure at run time: no driver, no kernel image for the GPU, a failed launch.",
         PyExc_RuntimeError, NULL);
-    if (!module || !rtdet_error_type ||
-        PyObject_SetAttrString(module, "Error", rtdet_error_type) != 0 ||
+    if (!module || !error_type || !add_operators(module) ||
+        PyObject_SetAttrString(module, "Error", error_type) != 0 ||
         PyModule_AddStringConstant(module, "version", rtdet_version()) != 0) {
         Py_XDECREF(module);
         return NULL;

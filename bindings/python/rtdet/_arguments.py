@@ -1,4 +1,4 @@
-"""Checks the arguments that are not arrays, as far as C needs to read them.
+"""Reads the arguments of the public functions, as far as C needs that.
 
 The C API checks the rest. In Python a wrong shape only has to survive until it does.
 """
@@ -6,7 +6,9 @@ The C API checks the rest. In Python a wrong shape only has to survive until it 
 from __future__ import annotations
 
 import operator
-from typing import Any, Sequence
+from typing import Any
+
+from rtdet._library import Array, Library
 
 
 def as_threshold(name: str, value: Any) -> float:
@@ -19,12 +21,20 @@ def as_threshold(name: str, value: Any) -> float:
 
 def as_number(name: str, value: Any) -> float:
     """One on which the result depends smoothly, so that a program might try to learn it."""
+    if type(value) is float:
+        return value
     if hasattr(value, "requires_grad"):
         from rtdet import _derivatives
 
         if _derivatives.needs_gradient([value]) or _derivatives.has_tangent([value]):
             raise TypeError(f"{name} asks for a derivative, but is a constant here; detach it")
     return as_threshold(name, value)
+
+
+def as_numbers(name: str, values: Any) -> list[float]:
+    if not hasattr(values, "__len__"):
+        raise TypeError(f"{name} is {values!r}, but must be a list of numbers")
+    return [as_number(name, value) for value in values]
 
 
 def as_integer(name: str, value: Any) -> int:
@@ -47,9 +57,11 @@ def as_count(name: str, value: Any) -> int:
     return count
 
 
-def as_pair(name: str, value: int | Sequence[int]) -> tuple[int, int]:
+def as_pair(name: str, value: Any) -> tuple[int, int]:
     """A height and a width, neither negative."""
-    if not isinstance(value, (tuple, list)):
+    if type(value) is int and 0 <= value < 2**31:
+        return value, value
+    if not isinstance(value, (tuple, list)) and not getattr(value, "ndim", 0):
         height = width = as_integer(name, value)
     elif len(value) == 2:
         height, width = as_integer(name, value[0]), as_integer(name, value[1])
@@ -65,3 +77,51 @@ def as_choice(name: str, value: str, choices: tuple[str, ...]) -> int:
     if value not in choices:
         raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, choices))}")
     return choices.index(value)
+
+
+def as_arrays(library: Library, name: str, values: Any) -> list[Array]:
+    if not isinstance(values, (list, tuple)):
+        raise TypeError(f"{name} is a {type(values).__name__}, but must be a list")
+    if not values:
+        raise ValueError(f"{name} is empty, but must have an array")
+    return [library.array(name, value) for value in values]
+
+
+def as_rois(library: Library, name: str, boxes: Any, like: Array, columns: int) -> Array:
+    """A list with each image's boxes gets a column of image indices."""
+    if not isinstance(boxes, (list, tuple)):
+        return library.array(name, boxes)
+    parts = []
+    for index, item in enumerate(boxes):
+        own = library.array(name, item)
+        if own.ndim != 2 or own.shape[1] != columns:
+            raise ValueError(
+                f"{name}[{index}] has shape {list(own.shape)}, but must be [k, {columns}]"
+            )
+        # In these types every image index is exact.
+        wide = library.real_type(own) if library.is_float(own) else library.index_type
+        parts.append(library.with_first_column(library.cast(own, wide), index))
+    return (
+        library.joined(parts, 0) if parts else library.integers(like, [[0] * (columns + 1)])[:0, :]
+    )
+
+
+def _whole_numbers(name: str, values: Any) -> Any:
+    if isinstance(values, (list, tuple)) or getattr(values, "ndim", 0) > 0:
+        return [_whole_numbers(name, value) for value in values]
+    return as_integer(name, values)
+
+
+def as_table(library: Library, name: str, table: Any, like: Array) -> Array:
+    """An array of integers, or lists of them."""
+    if isinstance(table, (list, tuple)):
+        return library.integers(like, _whole_numbers(name, table))
+    return library.array(name, table)
+
+
+def require_one_image(name: str, boxes: Array, layout: str) -> None:
+    if boxes.ndim != 2:
+        raise ValueError(
+            f"{name}: boxes has shape {list(boxes.shape)}, but must be {layout}; "
+            f"{name}_padded takes a batch"
+        )

@@ -58,8 +58,8 @@ RT_KERNEL(wide, BOX_PAIRS_THREADS, 4, const box_pairs p)
     if (count == 0)
         return;
     const rt_i64 *stride = p.iou.stride;
-    rt_real *row = (rt_real *)p.iou.data + pair_offset(&p, tile.image, first_row, 0);
-    const int shift = (rt_u64)row / sizeof(rt_real) % BOX_IOU_RUN;
+    const rt_i64 row = pair_offset(&p, tile.image, first_row, 0);
+    const int shift = ((rt_u64)p.iou.data / sizeof(rt_real) + row) % BOX_IOU_RUN;
     const int column = tile.first_column + threadIdx.x * BOX_IOU_RUN - shift;
 
     measured_box own[BOX_IOU_RUN];
@@ -74,18 +74,18 @@ RT_KERNEL(wide, BOX_PAIRS_THREADS, 4, const box_pairs p)
     RT_NO_UNROLL
     for (int done = 0; done < count; done++) {
         const staged_box first = rows[done];
-        rt_real *target = row + (done * BOX_IOU_RUN * stride[1] + column * stride[2]);
+        const rt_i64 target = row + (done * BOX_IOU_RUN * stride[1] + column * stride[2]);
         if (is_quick && first.is_tame) {
             overlap_run run;
             RT_UNROLL
             for (int i = 0; i < BOX_IOU_RUN; i++)
                 run.at[i] = overlap_of_tame(p, first.measured, own[i]);
-            *(overlap_run *)target = run;
+            *(overlap_run *)((rt_real *)p.iou.data + target) = run;
         } else {
             RT_UNROLL
             for (int i = 0; i < BOX_IOU_RUN; i++)
                 if (column + i >= 0 && column + i < p.counts[1])
-                    target[i * stride[2]] = overlap_of(&p, first.measured, own[i]);
+                    store_pair(&p, target + i * stride[2], overlap_of(&p, first.measured, own[i]));
         }
     }
 }
@@ -100,8 +100,8 @@ RT_KERNEL(tall, BOX_PAIRS_THREADS, 4, const box_pairs p)
     const staged_box *rows =
         stage_rows<BOX_IOU_TALL_ROWS>(p, tile.image, tile.rows.first, 1, tile.rows.count);
     for (int row = first; first < step && row < tile.rows.count; row += step)
-        ((rt_real *)p.iou.data)[pair_offset(&p, tile.image, tile.rows.first + row, column)] =
-            overlap_of(&p, rows[row].measured, own);
+        store_pair(&p, pair_offset(&p, tile.image, tile.rows.first + row, column),
+                   overlap_of(&p, rows[row].measured, own));
 }
 
 RT_KERNEL(aligned, BOX_PAIRS_THREADS, 4, const box_pairs p)
@@ -109,8 +109,9 @@ RT_KERNEL(aligned, BOX_PAIRS_THREADS, 4, const box_pairs p)
     const pair_tile tile = tile_of_block(p, BOX_PAIRS_THREADS, 1);
     const int index = tile.rows.first + threadIdx.x;
     if (index < p.counts[0])
-        ((rt_real *)p.iou.data)[pair_offset(&p, tile.image, index, index)] = overlap_of(
-            &p, load_measured(&p, 0, tile.image, index), load_measured(&p, 1, tile.image, index));
+        store_pair(&p, pair_offset(&p, tile.image, index, index),
+                   overlap_of(&p, load_measured(&p, 0, tile.image, index),
+                              load_measured(&p, 1, tile.image, index)));
 }
 
 RT_KERNEL(gradient_by_thread, BOX_PAIRS_THREADS, 4, const box_pairs p)

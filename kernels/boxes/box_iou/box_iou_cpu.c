@@ -15,8 +15,8 @@ int RT_TYPED(box_iou_forward_cpu)(const box_pairs *p)
             const measured_box first = load_measured(p, 0, image, row);
             const int end = p->is_aligned ? rt_min(row + 1, p->counts[1]) : p->counts[1];
             for (int column = p->is_aligned ? row : 0; column < end; column++)
-                ((rt_real *)p->iou.data)[pair_offset(p, image, row, column)] =
-                    overlap_of(p, first, seconds[column]);
+                store_pair(p, pair_offset(p, image, row, column),
+                           overlap_of(p, first, seconds[column]));
         }
     }
     free(seconds);

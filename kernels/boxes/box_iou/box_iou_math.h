@@ -4,6 +4,7 @@
 
 #include "kernels/boxes/box.h"
 #include "kernels/boxes/box_iou/box_iou_params.h"
+#include "kernels/boxes/pair_values.h"
 
 typedef struct measured_box {
     rt_box box;
@@ -84,8 +85,8 @@ RT_FN rt_box corner_gradient(const box_pairs *p, rt_i64 image, int index, int fi
     for (int other = p->is_aligned ? index : first; other < end; other += step) {
         const rt_i64 at =
             side == 0 ? pair_offset(p, image, index, other) : pair_offset(p, image, other, index);
-        add_pair_gradient(p, side, own, load_measured(p, 1 - side, image, other),
-                          ((const rt_real *)p->iou.data)[at], &sums);
+        add_pair_gradient(p, side, own, load_measured(p, 1 - side, image, other), load_pair(p, at),
+                          &sums);
     }
     return sums;
 }

@@ -2,6 +2,7 @@
 // for all its pairs and lists those whose upright bounds meet; then its lanes share out that list.
 #include "kernels/boxes/box_iou_rotated/box_iou_rotated_params.h"
 #include "kernels/boxes/pair_tile.cuh"
+#include "kernels/boxes/pair_values.h"
 #include "kernels/boxes/rotated_box.h"
 
 RT_FN rt_rotated_box load_box(const box_pairs &p, int side, rt_i64 image, int index)
@@ -40,15 +41,14 @@ RT_KERNEL(pairs, BOX_PAIRS_THREADS, 4, const box_pairs p)
         columns[own] = load_box(p, 1, tile.image, tile.first_column + own);
     __syncthreads();
 
-    rt_real *corner =
-        (rt_real *)p.iou.data + pair_offset(&p, tile.image, tile.rows.first, tile.first_column);
+    const rt_i64 corner = pair_offset(&p, tile.image, tile.rows.first, tile.first_column);
     rt_u32 near = 0;
     if (is_there) {
         const bounds mine = bounds_of(columns[own]);
         RT_UNROLL_BY(4)
         for (int row = 0; row < tile.rows.count; row++) {
             near |= (rt_u32)meet(mine, row_bounds[row]) << row;
-            corner[row * p.iou.stride[1] + own * p.iou.stride[2]] = 0;
+            store_pair(&p, corner + (row * p.iou.stride[1] + own * p.iou.stride[2]), 0);
         }
     }
     rt_u16 *list = lists[rt_warp()];
@@ -59,8 +59,8 @@ RT_KERNEL(pairs, BOX_PAIRS_THREADS, 4, const box_pairs p)
     __syncwarp();
     for (int i = rt_lane(); i < total; i += RT_WARP) {
         const int row = list[i] / BOX_PAIRS_THREADS, column = list[i] % BOX_PAIRS_THREADS;
-        corner[row * p.iou.stride[1] + column * p.iou.stride[2]] =
-            rt_rotated_iou(rows[row], columns[column], p.is_over_first);
+        store_pair(&p, corner + (row * p.iou.stride[1] + column * p.iou.stride[2]),
+                   rt_rotated_iou(rows[row], columns[column], p.is_over_first));
     }
 }
 
@@ -69,6 +69,7 @@ RT_KERNEL(aligned, BOX_PAIRS_THREADS, 4, const box_pairs p)
     const pair_tile tile = tile_of_block(p, BOX_PAIRS_THREADS, 1);
     const int index = tile.rows.first + threadIdx.x;
     if (index < p.counts[0])
-        ((rt_real *)p.iou.data)[pair_offset(&p, tile.image, index, index)] = rt_rotated_iou(
-            load_box(p, 0, tile.image, index), load_box(p, 1, tile.image, index), p.is_over_first);
+        store_pair(&p, pair_offset(&p, tile.image, index, index),
+                   rt_rotated_iou(load_box(p, 0, tile.image, index),
+                                  load_box(p, 1, tile.image, index), p.is_over_first));
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/boxes/box_iou_rotated/box_iou_rotated_params.h"
+#include "kernels/boxes/pair_values.h"
 #include "kernels/boxes/rotated_box.h"
 
 int RT_TYPED(box_iou_rotated_cpu)(const box_pairs *p)
@@ -17,8 +18,8 @@ int RT_TYPED(box_iou_rotated_cpu)(const box_pairs *p)
                 rt_load_rotated_box(&p->boxes[0], image, row, p->quarter_turn);
             const int end = p->is_aligned ? row + 1 : p->counts[1];
             for (int column = p->is_aligned ? row : 0; column < end; column++)
-                ((rt_real *)p->iou.data)[pair_offset(p, image, row, column)] =
-                    rt_rotated_iou(first, seconds[column], p->is_over_first);
+                store_pair(p, pair_offset(p, image, row, column),
+                           rt_rotated_iou(first, seconds[column], p->is_over_first));
         }
     }
     free(seconds);

@@ -1,39 +1,36 @@
-/* NMS of upright boxes. */
-#include "rtdet/nms.h"
+/* NMS of upright boxes, and nms_match. */
+#include "kernels/generated/nms.h"
 
 #include "kernels/boxes/nms_call.h"
+#include "ops/gpu_call.h"
 
-static const nms_kind upright = {{"nms_f32", "nms_f64"}, {nms_cpu_f32, nms_cpu_f64}, {16, 32}};
-
-static nms_params expect_boxes_and_options(rt_check *check, const rtdet_tensor *boxes,
-                                           const rtdet_nms_options *theirs)
+rtdet_status rt_nms(rt_check *check, const nms_call *call)
 {
-    rtdet_nms_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_nms_options, offset));
-    nms_params p = nms_expect_boxes(check, boxes, 4, options.iou_threshold, options.offset);
-    nms_expect_score_threshold(check, &p, options.use_score_threshold, options.score_threshold);
-    p.cross_multiply = options.cross_multiply != 0;
-    return p;
+    static const nms_kind upright = {{"nms_f32", "nms_f64"}, {nms_cpu_f32, nms_cpu_f64}, {16, 32}};
+    nms_params p = {NMS_FIELDS_OF(call), .use_score_threshold = call->use_score_threshold,
+                    .score_threshold = call->score_threshold, .offset = call->offset,
+                    .cross_multiply = call->cross_multiply};
+    return nms_run(check, &upright, &p);
 }
 
-rtdet_status rtdet_nms(const rtdet_tensor *boxes, const rtdet_tensor *scores,
-                       const rtdet_tensor *labels, const rtdet_tensor *keep,
-                       const rtdet_tensor *count, const rtdet_nms_options *options,
-                       const rtdet_queue *queue)
+static rt_view as_one_image(rt_view view)
 {
-    rt_check *check = RT_CALL(queue);
-    nms_params p = expect_boxes_and_options(check, boxes, options);
-    nms_expect_scores(check, &p, scores, labels);
-    nms_expect_results(check, &p, keep, count);
-    return rt_blame("nms", nms_run(check, &upright, &p));
+    return (rt_view){view.data, {0, view.stride[0], view.stride[1]}, view.type};
 }
 
-rtdet_status rtdet_nms_workspace(const rtdet_tensor *boxes, const rtdet_nms_options *options,
-                                 size_t *bytes)
+rtdet_status rt_nms_match(rt_check *check, const nms_match_call *call)
 {
-    rt_check *check = RT_QUERY(bytes);
-    nms_params p = expect_boxes_and_options(check, boxes, options);
-    rt_is_ready(check, nms_lay_out_workspace(&upright, &p));
-    return rt_blame("nms", check->status);
+    rt_expect(check, check->device.type != RTDET_DEVICE_CUDA,
+              "boxes is on GPU %d, but must be on the host", rt_max(check->device.id, 0));
+    if (!rt_is_ready(check, 0))
+        return check->status;
+    const nms_params p = {.boxes = as_one_image(call->boxes.view),
+                          .scores = as_one_image(call->scores.view),
+                          .keep = as_one_image(call->members.view),
+                          .count = call->sizes.view,
+                          .boxes_per_image = call->n,
+                          .iou_threshold = call->iou_threshold,
+                          .offset = call->offset};
+    return rt_host_status(
+        (rt_boxes_need_double(p.boxes.type) ? nms_match_cpu_f64 : nms_match_cpu_f32)(&p));
 }

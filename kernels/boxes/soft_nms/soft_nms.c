@@ -1,7 +1,5 @@
-/* Soft-NMS: check, choose, launch. */
-#include "rtdet/soft_nms.h"
-
-#include <math.h>
+/* Soft-NMS: choose and launch. */
+#include "kernels/generated/soft_nms.h"
 
 #include "kernels/boxes/nms_call.h"
 #include "kernels/boxes/soft_nms/soft_nms_params.h"
@@ -12,7 +10,7 @@ _Static_assert(RTDET_SOFT_NMS_LINEAR == DECAY_LINEAR && RTDET_SOFT_NMS_GAUSSIAN 
 
 static rtdet_status run(rt_check *check, soft_nms_params *p)
 {
-    const bool is_double = p->nms.boxes.type == RT_F64 || p->nms.scores.type == RT_F64;
+    const bool is_double = rt_boxes_need_double(p->nms.boxes.type) || p->nms.scores.type == RT_F64;
     const size_t state_size =
         (size_t)p->nms.boxes_per_image * SOFT_NMS_BOX_BYTES(is_double ? RT_F64 : RT_F32);
     const bool is_shared = state_size <= SOFT_NMS_SHARED_BYTES;
@@ -30,44 +28,15 @@ static rtdet_status run(rt_check *check, soft_nms_params *p)
     return rt_gpu_end(&call);
 }
 
-static rtdet_status suppress(rt_check *check, const rtdet_tensor *boxes, const rtdet_tensor *scores,
-                             const rtdet_tensor *labels, const rtdet_tensor *keep,
-                             const rtdet_tensor *kept_scores, const rtdet_tensor *count,
-                             const rtdet_soft_nms_options *theirs)
+rtdet_status rt_soft_nms(rt_check *check, const soft_nms_call *call)
 {
-    rtdet_soft_nms_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_soft_nms_options, strict));
-    rt_expect_choice(check, "method", options.method, 3, "RTDET_SOFT_NMS_*");
-    rt_expect(check, options.method != RTDET_SOFT_NMS_GAUSSIAN || options.sigma > 0,
-              "sigma is %g, but must be positive", options.sigma);
-    rt_expect(check, !isnan(options.min_score), "min_score is NaN, but must be a number");
-    soft_nms_params p = {
-        .nms = nms_expect_boxes(check, boxes, 4, options.iou_threshold, options.offset),
-        .method = options.method,
-        .is_strict = options.strict != 0,
-        .sigma = options.sigma,
-        .min_score = options.min_score};
-    nms_expect_scores(check, &p.nms, scores, labels);
-    nms_expect_results(check, &p.nms, keep, count);
-    const rt_rule rule = {"kept_scores", RT_FLOATS, 1, "[m]", {p.nms.max_output}, true};
-    p.kept_scores =
-        rt_expect_per_image(check, kept_scores, rule, "[b, m]", p.nms.is_batch, p.nms.images).view;
-    return rt_blame("soft_nms", run(check, &p));
-}
-
-rtdet_status rtdet_soft_nms(const rtdet_tensor *boxes, const rtdet_tensor *scores,
-                            const rtdet_tensor *labels, const rtdet_tensor *keep,
-                            const rtdet_tensor *kept_scores, const rtdet_tensor *count,
-                            const rtdet_soft_nms_options *options, const rtdet_queue *queue)
-{
-    return suppress(RT_CALL(queue), boxes, scores, labels, keep, kept_scores, count, options);
-}
-
-rtdet_status rtdet_soft_nms_workspace(const rtdet_tensor *boxes, const rtdet_tensor *scores,
-                                      const rtdet_tensor *labels, const rtdet_tensor *keep,
-                                      const rtdet_tensor *kept_scores, const rtdet_tensor *count,
-                                      const rtdet_soft_nms_options *options, size_t *bytes)
-{
-    return suppress(RT_QUERY(bytes), boxes, scores, labels, keep, kept_scores, count, options);
+    if (call->method == RTDET_SOFT_NMS_GAUSSIAN && !(call->sigma > 0))
+        rt_refuse_number(check, "sigma", call->sigma, "positive");
+    soft_nms_params p = {.nms = {NMS_FIELDS_OF(call), .offset = call->offset},
+                         .kept_scores = call->kept_scores.view,
+                         .method = call->method,
+                         .is_strict = call->strict,
+                         .sigma = call->sigma,
+                         .min_score = call->min_score};
+    return run(check, &p);
 }

@@ -1,104 +1,41 @@
-/* Deformable attention: check, choose, launch. */
-#include "rtdet/ms_deform_attn.h"
+/* Deformable attention: choose and launch. */
+#include "kernels/generated/ms_deform_attn.h"
 
 #include <stdlib.h>
 
 #include "kernels/deformable/ms_deform_attn/attention_params.h"
 #include "kernels/parts/cell_lists_call.h"
 
-#define MAX_CHANNELS (1 << 20)
 /* Backward, images go in batches of up to this many points and rows, or one at a time. */
 #define BATCH_ITEMS (1 << 24)
 
-typedef struct attention_tensors {
-    const rtdet_tensor *value, *shapes, *starts, *locations, *weights;
-    const rtdet_tensor *output; /* or its gradient */
-    const rtdet_tensor *grad_value, *grad_locations, *grad_weights;
-} attention_tensors;
-
-static point_view expect_points(rt_check *check, const rtdet_tensor *tensor, const char *name,
-                                const int *shape, bool has_pairs, bool is_output)
+static point_view points_of(const rt_operand *points)
 {
-    const rt_rule rule = {name,
-                          RT_FLOATS,
-                          has_pairs ? 6 : 5,
-                          has_pairs ? "[n, q, m, l, p, 2]" : "[n, q, m, l, p]",
-                          {shape[0], shape[1], shape[2], shape[3], shape[4], 2},
-                          is_output};
-    const rt_operand points = rt_expect_tensor(check, tensor, &rule);
-    return (point_view){points.view, points.last_stride};
+    return (point_view){points->view, points->last_stride};
 }
 
-static void expect_tensors(rt_check *check, rt_direction way, const attention_tensors *given,
-                           attention_params *p)
+static attention_params params_of(const ms_deform_attn_call *call, const rt_view *output)
 {
-    rt_rule rule = {"value",
-                    RT_FLOATS,
-                    4,
-                    "[n, s, m, d]",
-                    {RT_ANY_SIZE, RT_ANY_SIZE, RT_ANY_SIZE, RT_UP_TO(MAX_CHANNELS)},
-                    false};
-    const rt_operand value = rt_expect_tensor(check, given->value, &rule);
-    const int images = value.shape[0], heads = value.shape[2], channels = value.shape[3];
-    const rt_operand shapes = rt_expect_tensor(check, given->shapes,
-                                               &(rt_rule){"spatial_shapes",
-                                                          RT_INTEGERS,
-                                                          2,
-                                                          "[l, 2]",
-                                                          {RT_UP_TO(ATTENTION_MAX_LEVELS), 2},
-                                                          false});
-    const int levels = shapes.shape[0];
-    const rt_operand starts =
-        rt_expect_tensor(check, given->starts,
-                         &(rt_rule){"level_start_index", RT_INTEGERS, 1, "[l]", {levels}, false});
-    const rt_operand weights =
-        rt_expect_tensor(check, given->weights,
-                         &(rt_rule){"attention_weights",
-                                    RT_FLOATS,
-                                    5,
-                                    "[n, q, m, l, p]",
-                                    {images, RT_ANY_SIZE, heads, levels, RT_UP_TO(1 << 20)},
-                                    false});
-    const rt_operand output =
-        rt_expect_tensor(check, given->output,
-                         &(rt_rule){way == RT_FORWARD ? "output" : "grad_output",
-                                    RT_ONLY(value.view.type),
-                                    3,
-                                    "[n, q, m d]",
-                                    {images, weights.shape[1], (int64_t)heads * channels},
-                                    way == RT_FORWARD});
-    rt_expect(check, (int64_t)heads * channels <= -RT_ANY_SIZE,
-              "value has %d heads of %d channels, but must have under 2^31 in all", heads,
-              channels);
-    const rt_i64 *stride = output.view.stride;
-    *p =
-        (attention_params){.value = value.view,
-                           .shapes = shapes.view,
-                           .starts = starts.view,
-                           .weights = {weights.view, 0},
-                           .output = {output.view.data,
-                                      {stride[0], stride[1], stride[2] * channels, stride[2]},
-                                      output.view.type},
-                           .locations = expect_points(check, given->locations, "sampling_locations",
-                                                      weights.shape, true, false),
-                           .images = heads > 0 ? images : 0,
-                           .rows = value.shape[1],
-                           .queries = weights.shape[1],
-                           .channels = channels,
-                           .level_count = levels,
-                           .heads = rt_make_radix(heads),
-                           .level_points = rt_make_radix(weights.shape[4]),
-                           .query_points = levels * weights.shape[4]};
-
-    rule = (rt_rule){"grad_value", RT_ONLY(value.view.type), 4, rule.layout, {0}, true};
-    if (given->grad_value)
-        p->grad_value = rt_expect_like(check, given->grad_value, rule, &value).view;
-    if (given->grad_locations)
-        p->grad_locations = expect_points(check, given->grad_locations, "grad_locations",
-                                          weights.shape, true, true);
-    if (given->grad_weights)
-        p->grad_weights =
-            expect_points(check, given->grad_weights, "grad_weights", weights.shape, false, true);
+    const rt_i64 *stride = output->stride;
+    return (attention_params){.value = call->value.view,
+                              .grad_value = call->grad_value.view,
+                              .output = {output->data,
+                                         {stride[0], stride[1], stride[2] * call->d, stride[2]},
+                                         output->type},
+                              .shapes = call->spatial_shapes.view,
+                              .starts = call->level_start_index.view,
+                              .locations = points_of(&call->sampling_locations),
+                              .weights = points_of(&call->attention_weights),
+                              .grad_locations = points_of(&call->grad_sampling_locations),
+                              .grad_weights = points_of(&call->grad_attention_weights),
+                              .images = call->m > 0 ? call->n : 0,
+                              .rows = call->s,
+                              .queries = call->q,
+                              .channels = call->d,
+                              .level_count = call->l,
+                              .heads = rt_make_radix(call->m),
+                              .level_points = rt_make_radix(call->p),
+                              .query_points = call->l * call->p};
 }
 
 static bool lies_in_vectors(const rt_view *view, int channels)
@@ -130,8 +67,8 @@ static attention_layout lay_out(rt_check *check, const attention_params *p, bool
     const double points = (double)p->heads.value * p->queries * p->query_points,
                  rows = (double)p->heads.value * p->rows;
     rt_expect(check,
-              points <= -RT_ANY_SIZE && rows <= -RT_ANY_SIZE &&
-                  (double)p->heads.value * p->queries <= -RT_ANY_SIZE,
+              points <= RT_MAX_SIZE && rows <= RT_MAX_SIZE &&
+                  (double)p->heads.value * p->queries <= RT_MAX_SIZE,
               "an image has %.0f points and %.0f rows over all heads, but grad_value needs under "
               "2^31 of each",
               points, rows);
@@ -230,70 +167,17 @@ static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
     return rt_gpu_end(&call);
 }
 
-static rtdet_status attend(rt_check *check, rt_direction way, attention_tensors given,
-                           const rtdet_ms_deform_attn_options *theirs)
+rtdet_status rt_ms_deform_attn_forward(rt_check *check, const ms_deform_attn_call *call)
 {
-    rtdet_ms_deform_attn_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_ms_deform_attn_options, deterministic));
-    attention_params p;
-    expect_tensors(check, way, &given, &p);
-    const attention_layout layout = given.grad_value
-                                        ? lay_out(check, &p, options.deterministic != 0)
+    attention_params p = params_of(call, &call->output.view);
+    return run(check, RT_FORWARD, &p, &(attention_layout){0});
+}
+
+rtdet_status rt_ms_deform_attn_backward(rt_check *check, const ms_deform_attn_call *call)
+{
+    attention_params p = params_of(call, &call->grad_output.view);
+    const attention_layout layout = call->grad_value.is_given
+                                        ? lay_out(check, &p, call->deterministic)
                                         : (attention_layout){.batch_size = p.images};
-    return rt_blame(way == RT_FORWARD ? "ms_deform_attn" : "ms_deform_attn backward",
-                    run(check, way, &p, &layout));
-}
-
-rtdet_status
-rtdet_ms_deform_attn_forward(const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
-                             const rtdet_tensor *level_start_index,
-                             const rtdet_tensor *sampling_locations,
-                             const rtdet_tensor *attention_weights, const rtdet_tensor *output,
-                             const rtdet_ms_deform_attn_options *options, const rtdet_queue *queue)
-{
-    return attend(RT_CALL(queue), RT_FORWARD,
-                  (attention_tensors){value, spatial_shapes, level_start_index, sampling_locations,
-                                      attention_weights, .output = output},
-                  options);
-}
-
-rtdet_status rtdet_ms_deform_attn_forward_workspace(
-    const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
-    const rtdet_tensor *level_start_index, const rtdet_tensor *sampling_locations,
-    const rtdet_tensor *attention_weights, const rtdet_tensor *output,
-    const rtdet_ms_deform_attn_options *options, size_t *bytes)
-{
-    return attend(RT_QUERY(bytes), RT_FORWARD,
-                  (attention_tensors){value, spatial_shapes, level_start_index, sampling_locations,
-                                      attention_weights, .output = output},
-                  options);
-}
-
-rtdet_status rtdet_ms_deform_attn_backward(
-    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
-    const rtdet_tensor *level_start_index, const rtdet_tensor *sampling_locations,
-    const rtdet_tensor *attention_weights, const rtdet_tensor *grad_value,
-    const rtdet_tensor *grad_locations, const rtdet_tensor *grad_weights,
-    const rtdet_ms_deform_attn_options *options, const rtdet_queue *queue)
-{
-    return attend(RT_CALL(queue), RT_BACKWARD,
-                  (attention_tensors){value, spatial_shapes, level_start_index, sampling_locations,
-                                      attention_weights, grad_output, grad_value, grad_locations,
-                                      grad_weights},
-                  options);
-}
-
-rtdet_status rtdet_ms_deform_attn_backward_workspace(
-    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
-    const rtdet_tensor *level_start_index, const rtdet_tensor *sampling_locations,
-    const rtdet_tensor *attention_weights, const rtdet_tensor *grad_value,
-    const rtdet_tensor *grad_locations, const rtdet_tensor *grad_weights,
-    const rtdet_ms_deform_attn_options *options, size_t *bytes)
-{
-    return attend(RT_QUERY(bytes), RT_BACKWARD,
-                  (attention_tensors){value, spatial_shapes, level_start_index, sampling_locations,
-                                      attention_weights, grad_output, grad_value, grad_locations,
-                                      grad_weights},
-                  options);
+    return run(check, RT_BACKWARD, &p, &layout);
 }

@@ -10,9 +10,22 @@ typedef struct row_label {
     rt_real weight; /* 0 for an ignored row */
 } row_label;
 
+/* A float that is no whole number names column 0 with a weight of NaN, so that the mistake shows.
+ */
 RT_FN row_label label_at(const focal_params *p, rt_i64 at)
 {
-    const rt_i64 label = rt_load_integer(&p->targets, at);
+    rt_i64 label;
+    if (p->targets.type == RT_I64 || p->targets.type == RT_I32) {
+        label = rt_load_integer(&p->targets, at);
+    } else if (rt_is_float_type(p->targets.type)) {
+        const rt_real number = rt_load_real(&p->targets, at);
+        const row_label mistake = {0, rt_bits_float(0x7fc00000)};
+        if (number != rt_floor(number))
+            return mistake;
+        label = (rt_i64)rt_lesser(rt_greater(number, -1), (rt_real)(1ll << 32));
+    } else {
+        label = rt_load_whole(&p->targets, at);
+    }
     row_label row = {-1, label < 0 && p->ignores_negative ? 0.0f : 1.0f};
     if (label >= p->first_label && label - p->first_label < p->classes.value) {
         row.column = (int)(label - p->first_label);

@@ -1,10 +1,8 @@
 /* Multi-level RoIAlign: deal the RoIs to the levels, then run RoIAlign on each. */
-#include "rtdet/multilevel_roi_align.h"
-
 #include <math.h>
 #include <stdlib.h>
 
-#include "kernels/regions/roi_align/roi_align_call.h"
+#include "kernels/regions/roi_align/roi_align_steps.h"
 #include "ops/gpu_call.h"
 
 typedef struct pyramid {
@@ -13,55 +11,21 @@ typedef struct pyramid {
     roi_align_params levels[RTDET_MAX_LEVELS];
 } pyramid;
 
-static roi_level_params expect_rule(rt_check *check,
-                                    const rtdet_multilevel_roi_align_options *options)
+static roi_level_params rule_of(const multilevel_roi_align_call *call)
 {
-    rt_expect(check, options->levels > 0 && options->levels <= RTDET_MAX_LEVELS,
-              "there are %d levels, but must be from 1 to %d", options->levels, RTDET_MAX_LEVELS);
-    rt_expect(check, options->spatial_scales != NULL, "spatial_scales is NULL");
-    rt_expect_choice(check, "rule", options->rule, 3, "RTDET_LEVELS_*");
-    rt_expect(check, options->canonical_size > 0 && isfinite(options->canonical_size),
-              "canonical_size is %g, but must be positive and finite", options->canonical_size);
-    rt_expect(check, options->roi_scale >= 0 && isfinite(options->roi_scale),
-              "roi_scale is %g, but must be finite and not negative", options->roi_scale);
-    const bool is_mmdet = options->rule == RTDET_LEVELS_MMDET;
-    return (roi_level_params){.levels = check->status ? 0 : options->levels,
-                              .offset = options->convention == RTDET_ROI_PLUS_ONE,
-                              .canonical_level = is_mmdet ? 0 : options->canonical_level,
-                              .canonical_size = options->canonical_size,
-                              .inner_margin = is_mmdet                                   ? 1e-6
-                                              : options->rule == RTDET_LEVELS_DETECTRON2 ? 1e-8
-                                                                                         : 0,
-                              .outer_margin = options->rule == RTDET_LEVELS_TORCHVISION ? 1e-6 : 0,
-                              .roi_scale = options->roi_scale > 0 ? options->roi_scale : 1};
-}
-
-static void expect_levels(rt_check *check, const rtdet_tensor *const *maps,
-                          const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                          const rtdet_multilevel_roi_align_options *options, pyramid *job)
-{
-    rt_expect(check, maps != NULL, "%s is NULL",
-              job->way == RT_FORWARD ? "features" : "grad_features");
-    for (int level = 0; maps && !check->status && level < job->dealing.levels; level++) {
-        const rtdet_roi_align_options own = {sizeof own,
-                                             options->spatial_scales[level],
-                                             options->sampling_ratio,
-                                             options->convention,
-                                             RTDET_POOL_AVERAGE,
-                                             options->deterministic};
-        job->levels[level] = roi_align_expect(check, job->way, maps[level], rois, pooled, &own);
-        rt_expect(check, job->levels[level].images == job->levels[0].images,
-                  "input has %d images, but must have the %d of level 0", job->levels[level].images,
-                  job->levels[0].images);
-        if (check->status)
-            rt_set_error("level %d: %s", level, rt_last_error());
-    }
-    if (check->status)
-        return;
-    job->dealing.rois = job->levels[0].rois;
-    job->dealing.roi_count = job->levels[0].roi_count;
-    if (options->rule != RTDET_LEVELS_MMDET)
-        job->dealing.first_level = (int)lround(-log2(job->levels[0].scale));
+    const bool is_mmdet = call->rule == RTDET_LEVELS_MMDET;
+    return (roi_level_params){.rois = call->rois.view,
+                              .levels = call->levels,
+                              .offset = call->convention == RTDET_ROI_PLUS_ONE,
+                              .canonical_level = is_mmdet ? 0 : call->canonical_level,
+                              .first_level =
+                                  is_mmdet ? 0 : (int)lround(-log2(call->spatial_scales[0])),
+                              .canonical_size = call->canonical_size,
+                              .inner_margin = is_mmdet                                ? 1e-6
+                                              : call->rule == RTDET_LEVELS_DETECTRON2 ? 1e-8
+                                                                                      : 0,
+                              .outer_margin = call->rule == RTDET_LEVELS_TORCHVISION ? 1e-6 : 0,
+                              .roi_scale = call->roi_scale > 0 ? call->roi_scale : 1};
 }
 
 static rtdet_status pool_levels(const rt_check *check, pyramid *job, int real)
@@ -115,48 +79,41 @@ static rtdet_status run(rt_check *check, pyramid *job)
     return status ? status : pool_levels(check, job, real);
 }
 
-static rtdet_status pool(rt_check *check, rt_direction way, const rtdet_tensor *const *maps,
-                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                         const rtdet_multilevel_roi_align_options *theirs)
+static rtdet_status pool(rt_check *check, const multilevel_roi_align_call *call, rt_direction way)
 {
-    rtdet_multilevel_roi_align_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_multilevel_roi_align_options, deterministic));
-    pyramid job = {.way = way, .dealing = expect_rule(check, &options)};
-    expect_levels(check, maps, rois, pooled, &options, &job);
-    return rt_blame(way == RT_FORWARD ? "multilevel_roi_align" : "multilevel_roi_align backward",
-                    check->status ? check->status : run(check, &job));
+    roi_align_call one = {.n = call->n,
+                          .c = call->c,
+                          .k = call->k,
+                          .rois = call->rois,
+                          .output = call->output,
+                          .grad_output = call->grad_output,
+                          .sampling_ratio = call->sampling_ratio,
+                          .convention = call->convention,
+                          .deterministic = call->deterministic};
+    pyramid job = {.way = way};
+    for (int level = 0; level < call->levels; level++) {
+        one.input = call->features[level];
+        one.grad_input = call->grad_features[level];
+        one.spatial_scale = call->spatial_scales[level];
+        if (!(one.spatial_scale > 0 && isfinite(one.spatial_scale)))
+            rt_refuse_number(check, "an item of spatial_scales", one.spatial_scale,
+                             "positive and finite");
+        job.levels[level] = roi_align_plan(check, &one, way);
+    }
+    if (check->status)
+        return check->status;
+    job.dealing = rule_of(call);
+    job.dealing.roi_count = job.levels[0].roi_count;
+    return run(check, &job);
 }
 
-rtdet_status rtdet_multilevel_roi_align_forward(const rtdet_tensor *const *features,
-                                                const rtdet_tensor *rois,
-                                                const rtdet_tensor *output,
-                                                const rtdet_multilevel_roi_align_options *options,
-                                                const rtdet_queue *queue)
+rtdet_status rt_multilevel_roi_align_forward(rt_check *check, const multilevel_roi_align_call *call)
 {
-    return pool(RT_CALL(queue), RT_FORWARD, features, rois, output, options);
+    return pool(check, call, RT_FORWARD);
 }
 
-rtdet_status rtdet_multilevel_roi_align_forward_workspace(
-    const rtdet_tensor *const *features, const rtdet_tensor *rois, const rtdet_tensor *output,
-    const rtdet_multilevel_roi_align_options *options, size_t *bytes)
+rtdet_status rt_multilevel_roi_align_backward(rt_check *check,
+                                              const multilevel_roi_align_call *call)
 {
-    return pool(RT_QUERY(bytes), RT_FORWARD, features, rois, output, options);
-}
-
-rtdet_status rtdet_multilevel_roi_align_backward(const rtdet_tensor *grad_output,
-                                                 const rtdet_tensor *rois,
-                                                 const rtdet_tensor *const *grad_features,
-                                                 const rtdet_multilevel_roi_align_options *options,
-                                                 const rtdet_queue *queue)
-{
-    return pool(RT_CALL(queue), RT_BACKWARD, grad_features, rois, grad_output, options);
-}
-
-rtdet_status rtdet_multilevel_roi_align_backward_workspace(
-    const rtdet_tensor *grad_output, const rtdet_tensor *rois,
-    const rtdet_tensor *const *grad_features, const rtdet_multilevel_roi_align_options *options,
-    size_t *bytes)
-{
-    return pool(RT_QUERY(bytes), RT_BACKWARD, grad_features, rois, grad_output, options);
+    return pool(check, call, RT_BACKWARD);
 }

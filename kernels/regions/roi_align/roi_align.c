@@ -1,12 +1,10 @@
-/* RoIAlign: check, choose, launch. */
-#include "rtdet/roi_align.h"
+/* RoIAlign: choose and launch. */
+#include "kernels/regions/roi_align/roi_align_steps.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 #include "kernels/parts/float_sums_call.h"
-#include "kernels/regions/roi_align/roi_align_call.h"
-#include "kernels/regions/roi_check.h"
 
 #define CACHE_LINE 128
 /* Backward, a tile's blocks run side by side, and so find its RoIs in the cache. */
@@ -17,27 +15,6 @@ static const struct convention {
 } conventions[] = {[RTDET_ROI_UNALIGNED] = {0, 0, 1},
                    [RTDET_ROI_ALIGNED] = {0.5, 0, -FLT_MAX},
                    [RTDET_ROI_PLUS_ONE] = {0, 1, 0}};
-
-static void expect_options(rt_check *check, const rtdet_roi_align_options *theirs,
-                           roi_align_params *p)
-{
-    rtdet_roi_align_options options;
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_roi_align_options, deterministic));
-    roi_expect_scale(check, options.spatial_scale);
-    roi_expect_sampling_ratio(check, options.sampling_ratio);
-    rt_expect_choice(check, "convention", options.convention, RT_COUNT(conventions), "RTDET_ROI_*");
-    rt_expect_choice(check, "pool", options.pool, 2, "RTDET_POOL_*");
-    if (check->status)
-        return;
-    p->scale = options.spatial_scale;
-    p->shift = conventions[options.convention].shift;
-    p->end_offset = conventions[options.convention].end_offset;
-    p->least_extent = conventions[options.convention].least_extent;
-    p->sampling_ratio = options.sampling_ratio;
-    p->is_max = options.pool == RTDET_POOL_MAX;
-    p->is_deterministic = options.deterministic != 0;
-}
 
 static roi_planes planes_of(const rt_operand *tensor)
 {
@@ -64,47 +41,35 @@ static void cut_into_pieces(roi_align_params *p, int axis, int piece_bins)
     p->pieces[axis] = (int)rt_ceil_div(p->pooled.size[axis], piece_bins);
 }
 
-roi_align_params roi_align_expect(rt_check *check, rt_direction way, const rtdet_tensor *map,
-                                  const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                                  const rtdet_roi_align_options *options)
+roi_align_params roi_align_plan(rt_check *check, const roi_align_call *call, rt_direction way)
 {
-    roi_align_params p = {0};
-    expect_options(check, options, &p);
-    const rt_operand features = roi_expect_map(check, way, map);
-    const rt_operand boxes = roi_expect_rois(check, rois, 5);
-    const rt_operand bins =
-        roi_expect_pooled(check, way, pooled, &features, boxes.shape[0], features.shape[1]);
-    p.map = planes_of(&features);
-    p.pooled = planes_of(&bins);
-    p.rois = boxes.view;
-    p.images = features.shape[0];
-    p.channels = features.shape[1];
-    p.roi_count = bins.elements > 0 ? boxes.shape[0] : 0;
+    const rt_operand *pooled = way == RT_FORWARD ? &call->output : &call->grad_output;
+    const struct convention *convention = &conventions[call->convention];
+    roi_align_params p = {.map = planes_of(way == RT_FORWARD ? &call->input : &call->grad_input),
+                          .pooled = planes_of(pooled),
+                          .rois = call->rois.view,
+                          .argmax = call->argmax.view,
+                          .images = call->n,
+                          .channels = call->c,
+                          .roi_count = pooled->elements > 0 ? call->k : 0,
+                          .scale = call->spatial_scale,
+                          .shift = convention->shift,
+                          .end_offset = convention->end_offset,
+                          .least_extent = convention->least_extent,
+                          .sampling_ratio = call->sampling_ratio,
+                          .is_max = call->pool == RTDET_POOL_MAX,
+                          .is_deterministic = call->deterministic};
+    rt_expect(check, p.is_max || !call->argmax.is_given,
+              "argmax is given, but only max pooling has one");
     for (int axis = RT_Y; axis <= RT_X; axis++) {
         cut_into_pieces(&p, axis, ROI_PIECE);
         p.tiles[axis] = (int)rt_ceil_div(p.map.size[axis], ROI_TILE);
     }
     const int64_t pieces = piece_count(&p);
-    rt_expect(check, pieces <= -RT_ANY_SIZE, "%d rois of %d x %d bins are too many for one call",
+    rt_expect(check, pieces <= RT_MAX_SIZE, "%d rois of %d x %d bins are too many for one call",
               p.roi_count, p.pooled.size[RT_Y], p.pooled.size[RT_X]);
     p.words_per_row = check->status ? 0 : (int)rt_ceil_div(pieces, RT_WARP);
     return p;
-}
-
-static void expect_argmax(rt_check *check, rt_direction way, const rtdet_tensor *argmax,
-                          const rtdet_tensor *pooled, roi_align_params *p)
-{
-    rt_expect(check, p->is_max || !argmax, "argmax is given, but only max pooling has one");
-    if (check->status || !p->is_max || (way == RT_FORWARD && !argmax))
-        return;
-    const int64_t *shape = pooled->shape;
-    const rt_rule rule = {"argmax",
-                          RT_ONLY(rt_real_type(p->map.view.type)),
-                          5,
-                          "[k, c, ph, pw, 2]",
-                          {shape[0], shape[1], shape[2], shape[3], 2},
-                          way == RT_FORWARD};
-    p->argmax = rt_expect_tensor(check, argmax, &rule).view;
 }
 
 /* A block builds its RoI's weights once, so it takes many channels, as far as that leaves every
@@ -286,50 +251,17 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
     return rt_gpu_end(&call);
 }
 
-rtdet_status rtdet_roi_align_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
-                                     const rtdet_tensor *output, const rtdet_tensor *argmax,
-                                     const rtdet_roi_align_options *options,
-                                     const rtdet_queue *queue)
+rtdet_status rt_roi_align_forward(rt_check *check, const roi_align_call *call)
 {
-    rt_check *check = RT_CALL(queue);
-    roi_align_params p = roi_align_expect(check, RT_FORWARD, input, rois, output, options);
-    expect_argmax(check, RT_FORWARD, argmax, output, &p);
-    return rt_blame("roi_align", check->status ? check->status : roi_align_run_forward(check, &p));
+    roi_align_params p = roi_align_plan(check, call, RT_FORWARD);
+    return rt_is_ready(check, 0) ? roi_align_run_forward(check, &p) : check->status;
 }
 
-rtdet_status rtdet_roi_align_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
-                                               const rtdet_tensor *output,
-                                               const rtdet_roi_align_options *options,
-                                               size_t *bytes)
+rtdet_status rt_roi_align_backward(rt_check *check, const roi_align_call *call)
 {
-    rt_check *check = RT_QUERY(bytes);
-    roi_align_expect(check, RT_FORWARD, input, rois, output, options);
-    rt_is_ready(check, 0);
-    return rt_blame("roi_align", check->status);
-}
-
-rtdet_status rtdet_roi_align_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
-                                      const rtdet_tensor *argmax, const rtdet_tensor *grad_input,
-                                      const rtdet_roi_align_options *options,
-                                      const rtdet_queue *queue)
-{
-    rt_check *check = RT_CALL(queue);
-    roi_align_params p =
-        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
-    expect_argmax(check, RT_BACKWARD, argmax, grad_output, &p);
-    return rt_blame("roi_align backward",
-                    check->status ? check->status : roi_align_run_backward(check, &p));
-}
-
-rtdet_status rtdet_roi_align_backward_workspace(const rtdet_tensor *grad_output,
-                                                const rtdet_tensor *rois,
-                                                const rtdet_tensor *grad_input,
-                                                const rtdet_roi_align_options *options,
-                                                size_t *bytes)
-{
-    rt_check *check = RT_QUERY(bytes);
-    const roi_align_params p =
-        roi_align_expect(check, RT_BACKWARD, grad_input, rois, grad_output, options);
-    rt_is_ready(check, roi_align_backward_room(&p));
-    return rt_blame("roi_align backward", check->status);
+    roi_align_params p = roi_align_plan(check, call, RT_BACKWARD);
+    rt_expect(check, !p.is_max || call->argmax.is_given || check->shapes_only, "argmax is NULL");
+    if (!rt_is_ready(check, check->shapes_only ? roi_align_backward_room(&p) : 0))
+        return check->status;
+    return roi_align_run_backward(check, &p);
 }

@@ -27,7 +27,7 @@ RT_FN int roi_level_of(const roi_level_params *p, rt_real width, rt_real height)
 RT_FN void roi_deal(const roi_level_params *p, int roi)
 {
     rt_real fields[5];
-    rt_load_reals(&p->rois, roi * p->rois.stride[0], p->rois.stride[1], 5, fields);
+    rt_load_numbers(&p->rois, roi * p->rois.stride[0], p->rois.stride[1], 5, fields);
     const int own = roi_level_of(p, fields[3] - fields[1], fields[4] - fields[2]);
     RT_UNROLL
     for (int start = 1; start <= 2 && p->roi_scale != 1; start++) {

@@ -1,53 +1,15 @@
-/* The lattice RoIAlign: check, and hand over to the sampling frame. */
-#include "rtdet/roi_align_lattice.h"
+/* The lattice RoIAlign: describes the call to the sampling frame. */
+#include "kernels/generated/roi_align_lattice.h"
 
 #include "kernels/regions/sampling_call.h"
 
-SAMPLING_OPERATOR(roi_align_lattice);
-
-static rtdet_status pool(rt_check *check, rt_direction way, const rtdet_tensor *map,
-                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                         const rtdet_roi_align_lattice_options *theirs)
+static sampling_call describe(rt_check *check, const roi_align_lattice_call *call)
 {
-    rtdet_roi_align_lattice_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_roi_align_lattice_options, deterministic));
-    roi_expect_scale(check, options.spatial_scale);
-    sampling_call call = {
-        .way = way,
-        .is_deterministic = options.deterministic != 0,
-        .params = {.scale = options.spatial_scale, .sampling_ratio = 1, .has_one_sample = 1}};
-    sampling_expect_plain(check, &call, map, rois, 5, pooled);
-    return sampling_run(check, &roi_align_lattice, &call);
+    (void)check;
+    return (sampling_call){SAMPLING_TENSORS_OF(call), .params = {.rois = call->rois.view,
+                                                                 .scale = call->spatial_scale,
+                                                                 .sampling_ratio = 1,
+                                                                 .has_one_sample = 1}};
 }
 
-rtdet_status rtdet_roi_align_lattice_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
-                                             const rtdet_tensor *output,
-                                             const rtdet_roi_align_lattice_options *options,
-                                             const rtdet_queue *queue)
-{
-    return pool(RT_CALL(queue), RT_FORWARD, input, rois, output, options);
-}
-
-rtdet_status rtdet_roi_align_lattice_forward_workspace(
-    const rtdet_tensor *input, const rtdet_tensor *rois, const rtdet_tensor *output,
-    const rtdet_roi_align_lattice_options *options, size_t *bytes)
-{
-    return pool(RT_QUERY(bytes), RT_FORWARD, input, rois, output, options);
-}
-
-rtdet_status rtdet_roi_align_lattice_backward(const rtdet_tensor *grad_output,
-                                              const rtdet_tensor *rois,
-                                              const rtdet_tensor *grad_input,
-                                              const rtdet_roi_align_lattice_options *options,
-                                              const rtdet_queue *queue)
-{
-    return pool(RT_CALL(queue), RT_BACKWARD, grad_input, rois, grad_output, options);
-}
-
-rtdet_status rtdet_roi_align_lattice_backward_workspace(
-    const rtdet_tensor *grad_output, const rtdet_tensor *rois, const rtdet_tensor *grad_input,
-    const rtdet_roi_align_lattice_options *options, size_t *bytes)
-{
-    return pool(RT_QUERY(bytes), RT_BACKWARD, grad_input, rois, grad_output, options);
-}
+SAMPLING_OPERATOR(roi_align_lattice, describe)

@@ -1,9 +1,8 @@
-/* RoIPool: check, choose, launch. */
-#include "rtdet/roi_pool.h"
+/* RoIPool: choose and launch. */
+#include "kernels/generated/roi_pool.h"
 
 #include "kernels/parts/float_sums_call.h"
 #include "kernels/parts/packing_call.h"
-#include "kernels/regions/roi_check.h"
 #include "kernels/regions/roi_pool/roi_pool_params.h"
 
 /* Tiles pay if they are many and well filled. But they are slow to keep an argmax, and where a
@@ -133,67 +132,25 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
     return rt_gpu_end(&call);
 }
 
-static rtdet_status pool(rt_check *check, rt_direction way, const rtdet_tensor *map,
-                         const rtdet_tensor *rois, const rtdet_tensor *pooled,
-                         const rtdet_tensor *argmax, const rtdet_roi_pool_options *theirs)
+static roi_pool_params params_of(const roi_pool_call *call, const rt_operand *map,
+                                 const rt_operand *pooled)
 {
-    rtdet_roi_pool_options options = {0};
-    rt_expect_options(check, theirs, &options, sizeof options,
-                      RT_END_OF(rtdet_roi_pool_options, deterministic));
-    roi_expect_scale(check, options.spatial_scale);
-    rt_expect_choice(check, "convention", options.convention, 2, "RTDET_ROI_POOL_*");
-    const rt_operand features = roi_expect_map(check, way, map);
-    rt_expect(check, (int64_t)features.shape[2] * features.shape[3] <= -RT_ANY_SIZE,
-              "the map has %d x %d pixels, but an int32 argmax must be able to name each",
-              features.shape[2], features.shape[3]);
-    const rt_operand boxes = roi_expect_rois(check, rois, 5);
-    const rt_operand bins =
-        roi_expect_pooled(check, way, pooled, &features, boxes.shape[0], features.shape[1]);
-    rt_operand winners = {0};
-    if (argmax || way == RT_BACKWARD)
-        winners = rt_expect_like(
-            check, argmax,
-            (rt_rule){"argmax", RT_ONLY(RT_I32), 4, "[k, c, ph, pw]", {0}, way == RT_FORWARD},
-            &bins);
-
-    roi_pool_params p = {.map = rt_tensor_of(&features),
-                         .rois = boxes.view,
-                         .pooled = rt_plan_packing(rt_tensor_of(&bins)),
-                         .argmax = rt_plan_packing(rt_tensor_of(&winners)),
-                         .scale = options.spatial_scale,
-                         .is_rounded = options.convention == RTDET_ROI_POOL_ROUNDED};
-    if (way == RT_FORWARD)
-        return rt_blame("roi_pool", run_forward(check, &p));
-    return rt_blame("roi_pool backward", run_backward(check, &p, options.deterministic != 0));
+    return (roi_pool_params){.map = rt_tensor_of(map),
+                             .rois = call->rois.view,
+                             .pooled = rt_plan_packing(rt_tensor_of(pooled)),
+                             .argmax = rt_plan_packing(rt_tensor_of(&call->argmax)),
+                             .scale = call->spatial_scale,
+                             .is_rounded = call->convention == RTDET_ROI_POOL_ROUNDED};
 }
 
-rtdet_status rtdet_roi_pool_forward(const rtdet_tensor *input, const rtdet_tensor *rois,
-                                    const rtdet_tensor *output, const rtdet_tensor *argmax,
-                                    const rtdet_roi_pool_options *options, const rtdet_queue *queue)
+rtdet_status rt_roi_pool_forward(rt_check *check, const roi_pool_call *call)
 {
-    return pool(RT_CALL(queue), RT_FORWARD, input, rois, output, argmax, options);
+    roi_pool_params p = params_of(call, &call->input, &call->output);
+    return run_forward(check, &p);
 }
 
-rtdet_status rtdet_roi_pool_forward_workspace(const rtdet_tensor *input, const rtdet_tensor *rois,
-                                              const rtdet_tensor *output,
-                                              const rtdet_tensor *argmax,
-                                              const rtdet_roi_pool_options *options, size_t *bytes)
+rtdet_status rt_roi_pool_backward(rt_check *check, const roi_pool_call *call)
 {
-    return pool(RT_QUERY(bytes), RT_FORWARD, input, rois, output, argmax, options);
-}
-
-rtdet_status rtdet_roi_pool_backward(const rtdet_tensor *grad_output, const rtdet_tensor *rois,
-                                     const rtdet_tensor *argmax, const rtdet_tensor *grad_input,
-                                     const rtdet_roi_pool_options *options,
-                                     const rtdet_queue *queue)
-{
-    return pool(RT_CALL(queue), RT_BACKWARD, grad_input, rois, grad_output, argmax, options);
-}
-
-rtdet_status rtdet_roi_pool_backward_workspace(const rtdet_tensor *grad_output,
-                                               const rtdet_tensor *rois, const rtdet_tensor *argmax,
-                                               const rtdet_tensor *grad_input,
-                                               const rtdet_roi_pool_options *options, size_t *bytes)
-{
-    return pool(RT_QUERY(bytes), RT_BACKWARD, grad_input, rois, grad_output, argmax, options);
+    roi_pool_params p = params_of(call, &call->grad_input, &call->grad_output);
+    return run_backward(check, &p, call->deterministic);
 }

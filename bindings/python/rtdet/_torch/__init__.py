@@ -1,4 +1,4 @@
-"""Registers torch.ops.rtdet, a family of operators to a module: kernels, shapes and gradients.
+"""torch as a binding: each form is an operator of torch.ops.rtdet, with a fake kernel and a gradient.
 
 Autocast needs few rules. The kernels compute in at least float32 whatever they are given, and take
 float32 coordinates beside narrower features.

@@ -1,4 +1,4 @@
-"""What every registered operator has in common."""
+"""A form as an operator of torch: registered, differentiable, and quick when nothing is watching."""
 
 from __future__ import annotations
 
@@ -7,189 +7,212 @@ from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch._library.autograd import Info, make_autograd_impl
+from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from rtdet import _derivatives
-from rtdet._libraries import Torch
+from rtdet import _autograd, _derivatives
+from rtdet._generated.forms import FORMS
+from rtdet._library import Form, Library
+from rtdet._torch.fake import FAKE
+from rtdet._torch.formulas import FORMULAS
+from rtdet._torch_library import Torch
 
-TORCH = Torch(torch)
+_REAL = Torch()
 _registry = torch.library.Library("rtdet", "DEF")
 
-is_deterministic = TORCH.is_deterministic
-
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
-_plain_nodes: set[type] = set()
-# These are private. Should a torch lack one of the first three, every call takes the dispatcher.
+# These are private. Should a torch lack one of the first two, every call takes the dispatcher.
 _has_dispatch_mode = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
 _has_function_mode = getattr(torch._C, "_is_torch_function_mode_enabled", lambda: True)
-_has_transform = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
 _is_jit_tracing = getattr(torch._C, "_get_tracing_state", lambda: False)
+_has_transform = torch._C._are_functorch_transforms_active
+_is_profiling = torch.autograd._profiler_enabled  # type: ignore[attr-defined]
+# As in a vectorized Jacobian, which no mode or transform gives away.
+_is_batched = torch._C._functorch.is_legacy_batchedtensor
 
 
-def require_tensors(name: str, **values: object) -> None:
-    for argument, value in values.items():
-        # A tracer's stand-in for a tensor is no Tensor, but has __torch_function__.
-        if not isinstance(value, Tensor) and not hasattr(value, "__torch_function__"):
-            raise TypeError(f"{name}: {argument} is a {type(value).__name__}, but must be a tensor")
-
-
-def is_autocasting(tensor: Tensor) -> bool:
-    return tensor.device.type in ("cuda", "cpu") and torch.is_autocast_enabled(tensor.device.type)
-
-
-def _is_intercepted() -> object:
-    return (
+def _is_plain(tensors: Sequence[Any]) -> bool:
+    for tensor in tensors:
+        if type(tensor) not in _PLAIN_TYPES:
+            return False
+    return (tensors[0].is_cuda or tensors[0].is_cpu) and not (
         _has_dispatch_mode()
         or _has_function_mode()
         or _has_transform()
         or _is_jit_tracing()
+        or _is_profiling()
         or _derivatives.is_in_forward_mode()
     )
 
 
-def is_batched(grad: Tensor) -> bool:
-    """As in a vectorized Jacobian, which no mode or transform gives away."""
-    return torch._C._functorch.is_legacy_batchedtensor(grad)
-
-
-def is_plain_call(tensors: Sequence[Any]) -> bool:
-    for tensor in tensors:
-        if type(tensor) not in _PLAIN_TYPES:
-            return False
-    return (tensors[0].is_cuda or tensors[0].is_cpu) and not _is_intercepted()
-
-
-def is_plain_backward(ctx: Any, grad: Tensor) -> bool:
-    """Whether the forward call was plain, and nothing records or intercepts its gradient."""
-    return (
-        type(ctx) in _plain_nodes
-        and type(grad) is Tensor
-        and not (torch.is_grad_enabled() or _is_intercepted() or is_batched(grad))
-    )
+def _register(schema: str, run: Callable[..., Any]) -> Any:
+    """run(library, *arguments) is both the kernel and the fake one."""
+    name = schema.partition("(")[0]
+    _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    for device in ("CPU", "CUDA"):
+        # After a graph break, torch.compile would otherwise trace into the kernel.
+        _registry.impl(name, torch.compiler.disable(lambda *a: run(_REAL, *a)), device)
+    torch.library.register_fake(f"rtdet::{name}", lambda *a: run(FAKE, *a), lib=_registry)
+    return getattr(torch.ops.rtdet, name).default
 
 
 class Operator:
-    """A registered operator. Its tensors come first. `kernel` and `fake` also take the library.
-
-    A trip through the dispatcher and back into Python costs more than the kernel's launch. So a
-    call that nothing traces or intercepts goes straight to the kernel.
+    """A trip through the dispatcher and back into Python costs more than the kernel's launch. So a
+    call that nothing traces, profiles or intercepts goes straight to the kernel.
     """
 
-    def __init__(self, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
-        self.name, _, rest = schema.partition("(")
-        self.parameters = rest.partition(")")[0]
-        self.tensors = self.parameters.count("Tensor")
-        self.kernel = functools.partial(kernel, TORCH)
-        # For a plain call that records no gradient, which may leave out what only that needs.
-        self.infer: Callable[..., Any] = self.kernel
-        self.record: Callable[..., Any] | None = None
-        self.trainable = 0
-        _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
-        for device in ("CPU", "CUDA"):
-            # After a graph break, torch.compile would otherwise trace into the kernel.
-            _registry.impl(self.name, torch.compiler.disable(lambda *a: kernel(TORCH, *a)), device)
-        torch.library.register_fake(
-            f"rtdet::{self.name}", lambda *a: fake(TORCH, *a), lib=_registry
-        )
-        self.registered = getattr(torch.ops.rtdet, self.name).default
-
-    def set_gradient(
-        self,
-        gradient: Callable[..., Sequence[Any]],
-        remember: Callable[..., None],
-        trainable: int = 1,
-    ) -> None:
-        """As for torch.library.register_autograd, but of the first `trainable` arguments alone."""
-        rest = (None,) * (self.parameters.count(",") + 1 - trainable)
-        name = self.name
-        in_reverse = make_autograd_impl(
-            self.registered, Info(lambda *a: (*gradient(*a), *rest), remember)
-        )
-
-        # register_autograd alone would drop tangents.
-        def differentiate(keys: Any, *arguments: Any) -> Any:
-            _derivatives.refuse_tangents(name, arguments)
-            return in_reverse(keys, *arguments)
-
-        _registry.impl(name, differentiate, "Autograd", with_keyset=True)
-        kernel = self.kernel
-
-        # As one tuple, the other arguments cost autograd nothing.
-        def forward(ctx: Any, *tensors_and_arguments: Any) -> Any:
-            arguments = tensors_and_arguments[-1]
-            output = kernel(*arguments)
-            remember(ctx, arguments, output)
-            return output
-
-        def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
-            return (*gradient(ctx, *grads), None)
-
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-        function: Any = type(f"rtdet_{self.name}", (torch.autograd.Function,), methods)
-        # The node's own `apply` would look `backward` up on every call.
-        function._backward_cls.apply = backward
-        _plain_nodes.add(function._backward_cls)
-        # Function.apply itself only adds the handling of torch.func, which never comes this way.
-        self.record = super(torch.autograd.Function, function).apply  # type: ignore[misc]
-        self.trainable = trainable
-
-    def refuse_gradient(self, trainable: int, message: str) -> None:
-        """So that a gradient that we lack does not pass for 0."""
-
-        def refuse(*_: object) -> tuple[Any, ...]:
-            raise NotImplementedError(message)
-
-        self.set_gradient(refuse, lambda ctx, inputs, output: None, trainable)
-
-    def add_backward(self, trainable: int, fill: Callable[..., None]) -> None:
-        """Registers NAME_backward, for an operator whose gradients need all its arguments.
-
-        fill(grad, gradients, *arguments) writes those of the gradients that are not None.
-        """
-        tensors = self.tensors
-
-        def new_gradients(_: object, grad: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
-            return tuple(
-                torch.empty_like(tensor) if is_wanted else grad.new_empty(0)
-                for tensor, is_wanted in zip(arguments, arguments[-1])
+    def __init__(self, name: str, form: Form) -> None:
+        self.name, self.form, self.formula = name, form, FORMULAS.get(name)
+        self.tensors, self.tracked = form.tensors, form.tracked
+        self.takes_list, self.gives_list = "(Tensor[]" in form.schema, form.schema.endswith("[]")
+        spare = {"for_backward": False} if form.has_spare_results else {}
+        self.infer = functools.partial(form.run, _REAL, **spare)
+        self.registered = _register(form.schema, self._run_whole)
+        if self.gives_list:
+            # torch can loop over a batch of gradients only for an operator that returns no list.
+            self.one_of_list = _register(
+                "_" + form.schema.replace(") -> Tensor[]", ", int item) -> Tensor"),
+                lambda *arguments: form.run(*arguments[:-1])[arguments[-1]],
             )
-
-        def kernel(library: object, grad: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
-            gradients = new_gradients(library, grad, *arguments)
-            fill(grad, _wanted_only(gradients, arguments[-1]), *arguments[:-1])
-            return gradients
-
-        results = ", ".join(["Tensor"] * trainable)
-        schema = (
-            f"{self.name}_backward(Tensor grad, {self.parameters}, bool[] wanted) -> ({results})"
-        )
-        backward = Operator(schema, kernel, new_gradients)
-        backward.refuse_gradient(1 + tensors, f"{self.name} has no second derivative")
-
-        def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-            ctx.save_for_backward(*inputs[:tensors])
-            ctx.options = inputs[tensors:]
-
-        def gradient(ctx: Any, grad: Tensor) -> Sequence[Tensor | None]:
-            wanted, saved = ctx.needs_input_grad[:trainable], ctx.saved_tensors
-            if not is_plain_backward(ctx, grad):
-                return _wanted_only(backward(grad, *saved, *ctx.options, list(wanted)), wanted)
-            gradients = [torch.empty_like(t) if w else None for t, w in zip(saved, wanted)]
-            fill(grad, gradients, *saved, *ctx.options)
-            return gradients
-
-        self.set_gradient(gradient, remember, trainable)
+        if form.tracked:
+            self._add_gradient()
 
     def __call__(self, *arguments: Any) -> Any:
-        if torch.compiler.is_compiling() or not is_plain_call(arguments[: self.tensors]):
-            return self.registered(*arguments)
-        if self.record and torch.is_grad_enabled():
-            trainable = arguments[: self.trainable]
-            for tensor in trainable:
-                if tensor is not None and tensor.requires_grad:
-                    return self.record(*trainable, arguments)
+        tensors = arguments[: self.tensors]
+        if self.takes_list:
+            tensors = (*tensors[0], *tensors[1:])
+        if torch.compiler.is_compiling() or not _is_plain(tensors):
+            return self._call_watched(tensors, arguments)
+        if self.tracked and torch.is_grad_enabled():
+            leaves = arguments[0] if self.takes_list else arguments[: self.tracked]
+            for leaf in leaves:
+                if leaf is not None and leaf.requires_grad:
+                    return self.record(*leaves, arguments)
         return self.infer(*arguments)
 
+    def _call_watched(self, tensors: Sequence[Any], arguments: tuple[Any, ...]) -> Any:
+        if self.formula and (_has_transform() or _derivatives.is_in_forward_mode()):
+            return self.compose(*arguments)
+        if self.tracked and not torch.compiler.is_compiling() and _has_transform():
+            return self.transformable.apply(*tensors, arguments)
+        return self.registered(*arguments)
 
-def _wanted_only(gradients: Sequence[Tensor], wanted: Sequence[bool]) -> tuple[Tensor | None, ...]:
-    return tuple(gradient if is_wanted else None for gradient, is_wanted in zip(gradients, wanted))
+    def compose(self, *arguments: Any) -> Any:
+        assert self.formula
+        if not torch.compiler.is_compiling():
+            # Any number will do in place of a learned option.
+            options = [0.0 if isinstance(a, Tensor) else a for a in arguments[self.tensors :]]
+            self.form.run(FAKE, *arguments[: self.tensors], *options)
+        return self.formula(*arguments)
+
+    def _run_whole(self, library: Library, *arguments: Any) -> Any:
+        """A registered operator returns tensors only."""
+        results = self.form.run(library, *arguments)
+        if not self.form.takes_wanted:
+            return results
+        grad, wanted = arguments[0], arguments[-1]
+        return tuple(
+            r if w and r is not None else grad.new_empty(0) for r, w in zip(results, wanted)
+        )
+
+    def _add_gradient(self) -> None:
+        form, name = self.form, self.name
+        refusal = f"{name} has no gradient; detach its inputs"
+        if name.endswith("_backward"):
+            refusal = f"{name[: -len('_backward')]} has no second derivative"
+        keep: Any = functools.partial(form.keep, _REAL) if form.keep else lambda *_: None
+        gradient = _autograd.Gradient(name, keep, self._pull_back, refusal, form.has_spare_results)
+
+        def returning_no_list(run: Callable[..., Any]) -> Callable[..., Any]:
+            return (lambda *arguments: tuple(run(*arguments))) if self.gives_list else run
+
+        quick = _autograd.recording(gradient, returning_no_list(functools.partial(form.run, _REAL)))
+        # The node's own `apply` would look `backward` up on every call.
+        quick._backward_cls.apply = quick.backward
+        # Function.apply itself only adds the handling of torch.func, which never comes this way.
+        self.record = super(torch.autograd.Function, quick).apply  # type: ignore[misc]
+        self.transformable = _autograd.recording_for_transforms(
+            gradient._replace(pull_back=self._pull_back_for_all),
+            returning_no_list(self.registered),
+            self._map,
+        )
+
+        def below_autograd(keys: Any, *arguments: Any) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.registered.redispatch(
+                    keys & torch._C._after_autograd_keyset, *arguments
+                )
+
+        dispatched = _autograd.recording(
+            gradient._replace(keep=lambda results, keys, *arguments: keep(results, *arguments)),
+            returning_no_list(below_autograd),
+        )
+
+        def differentiate(keys: Any, *arguments: Any) -> Any:
+            _derivatives.refuse_tangents(name, arguments)
+            leaves = arguments[0] if self.takes_list else arguments[: self.tracked]
+            if not _derivatives.needs_gradient(leaves):
+                return below_autograd(keys, *arguments)
+            results = dispatched.apply(*leaves, (keys, *arguments))
+            return list(results) if self.gives_list else results
+
+        _registry.impl(name, differentiate, "Autograd", with_keyset=True)
+
+    def _pull_back(self, wanted: Sequence[bool], grads: Sequence[Tensor], *kept: Any) -> Any:
+        form, backward = self.form, OPERATORS[self.form.backward]
+        if self.formula and (torch.is_grad_enabled() or any(wanted[form.trainable :])):
+            return self._differentiate_formula(wanted, grads[0], kept)
+        arguments = [list(grads) if self.gives_list else grads[0], *kept]
+        if backward.form.takes_wanted:
+            arguments.append(list(wanted[: form.trainable]))
+        if not _is_batched(grads[0]):
+            found = backward(*arguments)
+        elif backward.gives_list:
+            found = [backward.one_of_list(*arguments, item) for item in range(len(wanted))]
+            message = f"{self.name} has no vectorized second derivative"
+            found = [_derivatives.refusing_gradient(each, grads, message) for each in found]
+        else:
+            found = backward.registered(*arguments)
+        if not backward.form.takes_wanted:
+            return found if backward.gives_list else (found,)
+        return [found[at] if is_wanted else None for at, is_wanted in enumerate(wanted)]
+
+    def _differentiate_formula(self, wanted: Sequence[bool], grad: Tensor, kept: Any) -> Any:
+        assert self.formula
+        is_recorded = torch.is_grad_enabled()
+        with torch.enable_grad():
+            # Views keep apart what two arguments have in common.
+            own = [t.view_as(t) if is_wanted else t for t, is_wanted in zip(kept, wanted)]
+            result = self.formula(*own, *kept[len(own) :])
+        leaves = [tensor for tensor, is_wanted in zip(own, wanted) if is_wanted]
+        found = iter(
+            torch.autograd.grad(result, leaves, grad, create_graph=is_recorded, allow_unused=True)
+        )
+        return [next(found) if is_wanted else None for is_wanted in wanted]
+
+    def _pull_back_for_all(self, wanted: Sequence[bool], *rest: Any) -> Any:
+        """torch.func would take a gradient that is left out for 0, even if it is the only one."""
+        count = len(wanted) - (self.tensors - self.tracked)
+        if not any(wanted[:count]):
+            raise NotImplementedError(f"{self.name}: boxes are constants; detach them")
+        return (*self._pull_back(wanted[:count], *rest), *[None] * (len(wanted) - count))
+
+    def _map(self, info: Any, dims: Any, *inputs: Any) -> tuple[Any, Any]:
+        """vmap, as a call for each item."""
+        (values, structure), dims = tree_flatten(inputs[-1]), tree_flatten(dims[-1])[0]
+        if info.batch_size == 0:
+            raise ValueError(f"{self.name} cannot be mapped over an empty batch")
+        calls = [
+            tree_unflatten(
+                [v if dim is None else v.select(dim, item) for v, dim in zip(values, dims)],
+                structure,
+            )
+            for item in range(info.batch_size)
+        ]
+        run = self if _has_transform() else self.registered
+        results = [run(*arguments) for arguments in calls]
+        if isinstance(results[0], Tensor):
+            return torch.stack(results), 0
+        return tuple(map(torch.stack, zip(*results))), (0,) * len(results[0])
+
+
+OPERATORS = {name: Operator(name, form) for name, form in FORMS.items()}

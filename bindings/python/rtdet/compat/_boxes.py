@@ -5,21 +5,20 @@ from __future__ import annotations
 import struct
 from typing import Any, Callable
 
-from rtdet import _native, _nms
+from rtdet._generated import entries
+from rtdet._generated.constants import DEGREES_CCW
 from rtdet.compat import _bridge
-from rtdet.compat._bridge import Tensor, call, library
-
-# As in rtdet/rotated.h.
-RADIANS_CW, RADIANS_CCW, DEGREES_CCW = 1, 2, 4
+from rtdet.compat._bridge import Tensor, library
 
 
-def _kept(
-    function: Callable[..., None], boxes: Tensor, scores: Tensor, threshold: float, *options: Any
-) -> Tensor:
-    keep, count = _nms.new_results(library(), boxes, boxes.shape[0])
+def _kept(entry: Callable[..., None], boxes: Tensor, scores: Tensor, **options: Any) -> Tensor:
+    keep, count = (
+        library().empty(boxes, boxes.shape[:1], "int64"),
+        library().empty(boxes, (), "int64"),
+    )
     if boxes.shape[0] == 0 and not scores.numel():
         return keep
-    call(function, (boxes, scores, None, keep, count), threshold, 0.0, False, *options)
+    entry(boxes, scores, None, keep, count, **options)
     return keep[: int(count)]
 
 
@@ -42,7 +41,14 @@ def equal_scores(boxes: Tensor) -> Tensor:
 def nms(
     boxes: Tensor, scores: Tensor, threshold: float, offset: int = 0, cross_multiply: bool = False
 ) -> Tensor:
-    return _kept(_native.nms, boxes, scores, threshold, offset, cross_multiply)
+    return _kept(
+        entries.nms,
+        boxes,
+        scores,
+        iou_threshold=threshold,
+        offset=offset,
+        cross_multiply=cross_multiply,
+    )
 
 
 def ascending_nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
@@ -52,17 +58,18 @@ def ascending_nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
 
 
 def rotated_nms(boxes: Tensor, scores: Tensor, threshold: float, angle: int) -> Tensor:
-    return _kept(_native.nms_rotated, boxes, scores, _inclusive_on_host(threshold, boxes), angle)
+    threshold = _inclusive_on_host(threshold, boxes)
+    return _kept(entries.nms_rotated, boxes, scores, iou_threshold=threshold, angle=angle)
 
 
 def write_ious(
-    function: Callable[..., None], boxes1: Tensor, boxes2: Tensor, ious: Tensor, *options: Any
+    entry: Callable[..., None], boxes1: Tensor, boxes2: Tensor, ious: Tensor, **options: Any
 ) -> None:
     """`ious` may be of any float type, which the C API does not offer."""
     real = library().real_type(boxes1, boxes2)
     is_real = ious.dtype == getattr(library().module, real)
     computed = ious if is_real else library().empty(ious, ious.shape, real)
-    call(function, (boxes1, boxes2, computed), *options)
+    entry(boxes1, boxes2, computed, **options)
     if not is_real:
         ious.copy_(computed)
 
@@ -71,5 +78,5 @@ def rotated_iou(boxes1: Tensor, boxes2: Tensor) -> Tensor:
     """detectron2's form, which torchvision shares: degrees counter-clockwise, and float32."""
     ious = library().empty(boxes1, (boxes1.shape[0], boxes2.shape[0]), "float32")
     if ious.numel():
-        write_ious(_native.box_iou_rotated, boxes1, boxes2, ious, DEGREES_CCW, 0, False)
+        write_ious(entries.box_iou_rotated, boxes1, boxes2, ious, angle=DEGREES_CCW)
     return ious

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import functools
 import importlib
-from typing import Any, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Callable
 
 from rtdet import _native
-from rtdet._libraries import Torch
+from rtdet._generated.forms import FORMS
+from rtdet._library import Arrays, Entry
+
+if TYPE_CHECKING:
+    from rtdet._torch_library import Torch
 
 # torch's annotations differ too much between the versions that are served.
 Tensor = Any
@@ -19,23 +23,24 @@ _libraries: list[Torch] = []
 
 def library() -> Torch:
     if not _libraries:
-        _libraries.append(Torch(importlib.import_module("torch")))
+        _libraries.append(importlib.import_module("rtdet._torch_library").Torch())
     return _libraries[0]
 
 
-def call(function: Callable[..., None], tensors: Sequence[Tensor | None], *options: Any) -> None:
-    """Calls an operator of `_native`. What it does not serve raises ValueError or TypeError."""
-    first: Tensor = tensors[0]
-    if not first.is_cuda and first.device.type != "cpu":
-        raise ValueError(f"rtdet has no kernels for {first.device}")
-    library().call(function, tensors, options)
+def call(entry: Entry, inputs: Arrays, outputs: Arrays, options: Arrays) -> None:
+    """What rtdet does not serve raises ValueError or TypeError."""
+    library().call(entry, (on_served_device(inputs[0]), *inputs[1:]), outputs, options)
 
 
-def call_backward(
-    function: Callable[..., None], tensors: Sequence[Tensor | None], *options: Any
-) -> None:
-    """For an operator whose last option asks for gradients that repeat."""
-    call(function, tensors, *options, library().is_deterministic())
+def run(form: str, first: Tensor, *arguments: Any) -> Any:
+    """As `call`, for one that allocates all its results."""
+    return FORMS[form].run(library(), on_served_device(first), *arguments)
+
+
+def on_served_device(tensor: Tensor) -> Tensor:
+    if not tensor.is_cuda and tensor.device.type != "cpu":
+        raise ValueError(f"rtdet has no kernels for {tensor.device}")
+    return tensor
 
 
 def is_on_gpu(tensor: Tensor) -> bool:

@@ -5,29 +5,20 @@ Those of v1 give each pair of sizes width first, and those of v2 height first.
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Dict, Sequence
 
-from rtdet import _native
-from rtdet.compat._bridge import Tensor, call, call_backward, library
+from rtdet._generated.entries import deform_conv_backward, deform_conv_forward
+from rtdet.compat._bridge import Tensor
 
-
-def forward(
-    input: Tensor,
-    offset: Tensor,
-    mask: Tensor | None,
-    weight: Tensor,
-    bias: Tensor | None,
-    output: Tensor,
-    geometry: Sequence[int],
-) -> None:
-    options = (*geometry, library().allows_tf32(input), False, False)
-    call(_native.deform_conv_forward, (input, offset, mask, weight, bias, output), *options)
+Geometry = Dict[str, Any]
 
 
-def backward(tensors: Sequence[Tensor | None], geometry: Sequence[int], flat_at_edge: bool) -> None:
-    """The tensors are those of rtdet_deform_conv_backward."""
-    options = (*geometry, library().allows_tf32(tensors[1]), flat_at_edge)
-    call_backward(_native.deform_conv_backward, tensors, *options)
+def geometry_of(*pairs: int) -> Geometry:
+    """Strides, paddings and dilations, each height first."""
+    return {
+        name: (pairs[2 * at], pairs[2 * at + 1])
+        for at, name in enumerate(("stride", "padding", "dilation"))
+    }
 
 
 def expect_groups(
@@ -60,10 +51,10 @@ def _v1_geometry(
     group: int,
     deformable_group: int,
     im2col_step: int,
-) -> tuple[int, ...]:
+) -> Geometry:
     input, offset, weight = tensors
     expect_groups(input, offset, weight, group, deformable_group)
-    return dH, dW, padH, padW, dilationH, dilationW
+    return geometry_of(dH, dW, padH, padW, dilationH, dilationW)
 
 
 def _v2_geometry(
@@ -78,9 +69,9 @@ def _v2_geometry(
     group: int,
     deformable_group: int,
     with_bias: bool,
-) -> tuple[tuple[int, ...], int, int, int, bool]:
+) -> tuple[Geometry, int, int, int, bool]:
     """The geometry, both counts of groups, the channels of the mask, and whether there is a bias."""
-    geometry = (stride_h, stride_w, pad_h, pad_w, dilation_h, dilation_w)
+    geometry = geometry_of(stride_h, stride_w, pad_h, pad_w, dilation_h, dilation_w)
     return geometry, group, deformable_group, deformable_group * kernel_h * kernel_w, with_bias
 
 
@@ -95,7 +86,7 @@ def v1_forward(
     **named: int,
 ) -> None:
     geometry = _v1_geometry((input, offset, weight), *sizes, **named)
-    forward(input, offset, None, weight, None, output, geometry)
+    deform_conv_forward(input, offset, None, weight, None, output, **geometry)
 
 
 def v1_backward_input(
@@ -110,8 +101,9 @@ def v1_backward_input(
     **named: int,
 ) -> None:
     geometry = _v1_geometry((input, offset, weight), *sizes, **named)
-    tensors = (grad, input, offset, None, weight, grad_input, grad_offset, None, None, None)
-    backward(tensors, geometry, flat_at_edge=True)
+    deform_conv_backward(
+        grad, input, offset, None, weight, grad_input, grad_offset, flat_at_edge=True, **geometry
+    )
 
 
 def v1_backward_weight(
@@ -128,8 +120,7 @@ def v1_backward_weight(
     geometry = _v1_geometry((input, offset, grad_weight), *sizes[:10], *sizes[11:], **named)
     gradient = grad_weight.new_empty(grad_weight.shape)
     # This gradient does not read the weight, so grad_weight serves for its shape.
-    tensors = (grad, input, offset, None, grad_weight, None, None, None, gradient, None)
-    backward(tensors, geometry, flat_at_edge=True)
+    deform_conv_backward(grad, input, offset, None, grad_weight, grad_weight=gradient, **geometry)
     grad_weight.add_(gradient, alpha=scale)
 
 
@@ -173,7 +164,9 @@ def v2_entries(takes_oversized: bool) -> tuple[Callable[..., None], Callable[...
         geometry, groups, offset_groups, taps, with_bias = _v2_geometry(*sizes, **named)
         offset, mask = fit("offset", offset, 2 * taps, output), fit("mask", mask, taps, output)
         expect_groups(input, offset, weight, groups, offset_groups)
-        forward(input, offset, mask, weight, bias if with_bias else None, output, geometry)
+        deform_conv_forward(
+            input, offset, mask, weight, bias if with_bias else None, output, **geometry
+        )
 
     def v2_backward(
         input: Tensor,
@@ -205,7 +198,9 @@ def v2_entries(takes_oversized: bool) -> tuple[Callable[..., None], Callable[...
             grad_weight,
             grad_bias if with_bias else None,
         )
-        backward((grad, input, offset, mask, weight, *gradients), geometry, flat_at_edge=True)
+        deform_conv_backward(
+            grad, input, offset, mask, weight, *gradients, flat_at_edge=True, **geometry
+        )
         for given, written in ((grad_offset, by_offset), (grad_mask, by_mask)):
             if given.data_ptr() != written.data_ptr():
                 given.copy_(written)

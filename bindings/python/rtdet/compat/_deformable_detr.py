@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from rtdet import _attention, _native
-from rtdet.compat._bridge import Tensor, call, call_backward, library
+from rtdet.compat._bridge import Tensor, run
 
 
 def forward(
@@ -14,9 +13,7 @@ def forward(
     weights: Tensor,
     im2col_step: int,
 ) -> Tensor:
-    output = _attention.new_output(library(), value, locations)
-    call(_native.ms_deform_attn_forward, (value, shapes, starts, locations, weights, output), False)
-    return output
+    return run("ms_deform_attn", value, locations, weights, shapes, starts)
 
 
 def _backward(
@@ -28,10 +25,8 @@ def _backward(
     grad: Tensor,
     im2col_step: int,
 ) -> list[Tensor]:
-    gradients = [library().empty_like(tensor) for tensor in (value, locations, weights)]
-    tensors = (grad, value, shapes, starts, locations, weights, *gradients)
-    call_backward(_native.ms_deform_attn_backward, tensors)
-    return gradients
+    tensors = (grad, value, locations, weights, shapes, starts)
+    return list(run("ms_deform_attn_backward", *tensors, (True, True, True)))
 
 
 ATTENTION = {"ms_deform_attn_forward": forward, "ms_deform_attn_backward": _backward}

@@ -10,7 +10,7 @@ from typing import Callable
 
 import torch
 
-from rtdet import _native
+from rtdet._generated.constants import DEGREES_CCW
 from rtdet.compat import (
     _boxes,
     _bridge,
@@ -21,8 +21,7 @@ from rtdet.compat import (
     _regions,
     _state,
 )
-from rtdet.compat._boxes import DEGREES_CCW
-from rtdet.compat._bridge import Tensor, call, call_backward, returning_1
+from rtdet.compat._bridge import Tensor, returning_1, run
 
 _MODULE = "detectron2._C"
 
@@ -34,18 +33,13 @@ def _nms_rotated(dets: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
 def _roi_align_rotated_forward(
     input: Tensor, rois: Tensor, scale: float, height: int, width: int, ratio: int
 ) -> Tensor:
-    output = _regions.new_pooled(input, rois, height, width)
-    options = (scale, ratio, True, DEGREES_CCW, False)
-    call(_native.roi_align_rotated_forward, (input, rois, output), *options)
-    return output
+    return run("roi_align_rotated", input, rois, height, width, scale, ratio, True, DEGREES_CCW)
 
 
 def _roi_align_rotated_backward(grad: Tensor, rois: Tensor, scale: float, *sizes: int) -> Tensor:
     _, _, *input_shape, ratio = sizes
-    grad_input = grad.new_empty(input_shape)
     options = (scale, ratio, True, DEGREES_CCW)
-    call_backward(_native.roi_align_rotated_backward, (grad, rois, grad_input), *options)
-    return grad_input
+    return run("roi_align_rotated_backward", grad, rois, None, input_shape, False, *options)
 
 
 def _cuda_version() -> str:

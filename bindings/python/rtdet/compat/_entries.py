@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 from typing import Any, Callable, Mapping
 
 from rtdet.compat import _originals, _state
-from rtdet.compat._bridge import library
 
 Entry = Callable[..., Any]
 _ADVICE = "Export with the code base's own deployment tools, or call rtdet.torch in its place."
@@ -34,7 +34,7 @@ def untraceable(name: str, function: Entry) -> Entry:
     @functools.wraps(function)
     def entry(*arguments: Any, **keywords: Any) -> Any:
         if "torch" in sys.modules:
-            tracers = library().tracers
+            tracers = sys.modules.get("rtdet._tracers") or importlib.import_module("rtdet._tracers")
             # The graph breaks once, as it does at a compiled extension.
             if tracers.is_dynamo_tracing():
                 return sys.modules["torch"].compiler.disable(function)(*arguments, **keywords)

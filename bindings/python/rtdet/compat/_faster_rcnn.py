@@ -9,10 +9,12 @@ from typing import Any
 import torch
 
 import rtdet
-from rtdet import _native, _roi
+from rtdet._generated import entries
+from rtdet._generated.constants import ROI_POOL_ROUNDED
+from rtdet._generated.forms import FORMS
 from rtdet.compat import _boxes, _entries, _fingerprints, _regions
-from rtdet.compat._autograd import record
-from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
+from rtdet.compat._bridge import Tensor, library, returning_1, run
+from rtdet.compat._recorded import recorded
 from rtdet.compat._state import LeftAloneError
 
 
@@ -22,15 +24,15 @@ def _roi_pool_backward(grad: Tensor, input: Tensor, *rest: Any) -> Tensor:
 
 def _nms_in_order(keep: Tensor, dets: Tensor, num_out: Tensor, threshold: float) -> None:
     tensors = (dets[:, :4], _boxes.equal_scores(dets), None, keep.view(-1), num_out)
-    call(_native.nms, tensors, threshold, 0.0, False, 1)
+    entries.nms(*tensors, iou_threshold=threshold, offset=1)
 
 
 def _lattice_forward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
-    call(_native.roi_align_lattice_forward, tensors, scale, False)
+    entries.roi_align_lattice_forward(*tensors, spatial_scale=scale)
 
 
 def _lattice_backward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
-    call_backward(_native.roi_align_lattice_backward, tensors, scale)
+    entries.roi_align_lattice_backward(*tensors, spatial_scale=scale)
 
 
 def _plane_starts(features: Tensor, rois: Tensor) -> Tensor:
@@ -42,33 +44,29 @@ def _plane_starts(features: Tensor, rois: Tensor) -> Tensor:
 
 def _pool_forward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     features, rois, _, argmax = tensors
-    call(_native.roi_pool_forward, tensors, scale, _roi.ROUNDED, False)
+    entries.roi_pool_forward(*tensors, spatial_scale=scale, convention=ROI_POOL_ROUNDED)
     argmax.copy_(torch.where(argmax < 0, argmax, argmax + _plane_starts(features, rois)))
 
 
 def _pool_forward_channels_last(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     features, rois, output = tensors
     tensors = (features.permute(0, 3, 1, 2), rois, output, None)
-    call(_native.roi_pool_forward, tensors, scale, _roi.ROUNDED, False)
+    entries.roi_pool_forward(*tensors, spatial_scale=scale, convention=ROI_POOL_ROUNDED)
 
 
 def _pool_backward(height: int, width: int, scale: float, *tensors: Tensor) -> None:
     grad, rois, grad_input, argmax = tensors
     in_plane = torch.where(argmax < 0, argmax, argmax - _plane_starts(grad_input, rois))
-    call_backward(
-        _native.roi_pool_backward, (grad, rois, in_plane, grad_input), scale, _roi.ROUNDED
+    entries.roi_pool_backward(
+        grad, rois, in_plane, grad_input, spatial_scale=scale, convention=ROI_POOL_ROUNDED
     )
-
-
-def _crop_forward(images: Tensor, grids: Tensor, output: Tensor) -> None:
-    call(_native.roi_crop_forward, (images, grids, output), False)
 
 
 def _crop_backward(
     images: Tensor, grids: Tensor, grad_images: Tensor, grad_grids: Tensor | None, grad: Tensor
 ) -> None:
     """As in the original, the grids get no gradient."""
-    call_backward(_native.roi_crop_backward, (grad, images, grids, grad_images, None))
+    entries.roi_crop_backward(grad, images, grids, grad_images)
 
 
 def _permuted(adapter: Any, order: tuple[int, ...], *places: int) -> Any:
@@ -80,38 +78,30 @@ def _permuted(adapter: Any, order: tuple[int, ...], *places: int) -> Any:
     return returning_1(entry)
 
 
-def _align(features: Tensor, rois: Tensor, *options: Any) -> Any:
-    output = _regions.new_pooled(features, rois, *options[:2])
-    _lattice_forward(*options, features, rois, output)
-    return output, (rois, features.shape, options)
+def _function(name: str, form: str, pull_back: Any) -> Any:
+    """The features have a gradient, as in the original."""
+    entry = _entries.untraceable(
+        name, _entries.or_original(name, functools.partial(run, form), lambda: None)
+    )
+    keep: Any = FORMS[form].keep
+    return recorded(
+        name,
+        entry,
+        lambda *values: keep(library(), *values),
+        pull_back,
+        FORMS[form].has_spare_results,
+    )
 
 
-def _align_gradient(grad: Tensor, rois: Tensor, shape: Any, options: Any) -> Tensor:
-    grad_input = grad.new_empty(shape)
-    _lattice_backward(*options, grad, rois, grad_input)
-    return grad_input
-
-
-def _pool(features: Tensor, rois: Tensor, height: int, width: int, scale: float) -> Any:
-    output, argmax = _regions.roi_pool_forward(features, rois, scale, height, width)
-    return output, (rois, argmax, scale, height, width, *features.shape)
-
-
-def _crop(features: Tensor, grid: Tensor) -> Any:
-    output = _roi.new_cropped(library(), features, grid)
-    _crop_forward(features, grid, output)
-    return output, (features, grid)
-
-
-def _crop_gradient(grad: Tensor, features: Tensor, grid: Tensor) -> Tensor:
-    grad_input = grad.new_empty(features.shape)
-    _crop_backward(features, grid, grad_input, None, grad)
-    return grad_input
-
-
-def _recorded(name: str, run: Any, pull_back: Any, *arguments: Any) -> Tensor:
-    entry = _entries.untraceable(name, _entries.or_original(name, run, lambda: None))
-    return record(name, entry, pull_back, *arguments)
+_align = _function(
+    "RoIAlignFunction", "roi_align_lattice", functools.partial(run, "roi_align_lattice_backward")
+)
+_pool = _function("RoIPoolFunction", "roi_pool", functools.partial(run, "roi_pool_backward"))
+_crop = _function(
+    "RoICropFunction",
+    "roi_crop",
+    lambda *tensors: run("roi_crop_backward", *tensors, (True, False)),
+)
 
 
 # torch no longer calls the master branch's Functions, which keep their options in the instance.
@@ -122,18 +112,17 @@ class _Pooling:
 
 class RoIAlignFunction(_Pooling):
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        return _recorded("RoIAlignFunction", _align, _align_gradient, features, rois, *self.options)
+        return _align(features, rois, *self.options)
 
 
 class RoIPoolFunction(_Pooling):
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        gradient = _regions.roi_pool_backward
-        return _recorded("RoIPoolFunction", _pool, gradient, features, rois, *self.options)
+        return _pool(features, rois, *self.options, ROI_POOL_ROUNDED)[0]
 
 
 class RoICropFunction:
     def __call__(self, features: Tensor, grid: Tensor) -> Tensor:
-        return _recorded("RoICropFunction", _crop, _crop_gradient, features, grid)
+        return _crop(features, grid)
 
 
 _FUNCTIONS = {
@@ -182,11 +171,11 @@ ROI_POOL = {
     "roi_pooling_backward_cuda": returning_1(_pool_backward),
 }
 ROI_CROP = {
-    "BilinearSamplerBHWD_updateOutput_cuda": returning_1(_crop_forward),
+    "BilinearSamplerBHWD_updateOutput_cuda": returning_1(entries.roi_crop_forward),
     "BilinearSamplerBHWD_updateGradInput_cuda": returning_1(_crop_backward),
-    "BilinearSamplerBHWD_updateOutput": _permuted(_crop_forward, (0, 3, 1, 2), 0, 2),
+    "BilinearSamplerBHWD_updateOutput": _permuted(entries.roi_crop_forward, (0, 3, 1, 2), 0, 2),
     "BilinearSamplerBHWD_updateGradInput": _permuted(_crop_backward, (0, 3, 1, 2), 0, 2, 4),
-    "BilinearSamplerBCHW_updateOutput": _permuted(_crop_forward, (0, 2, 3, 1), 1),
+    "BilinearSamplerBCHW_updateOutput": _permuted(entries.roi_crop_forward, (0, 2, 3, 1), 1),
     "BilinearSamplerBCHW_updateGradInput": _permuted(_crop_backward, (0, 2, 3, 1), 1),
 }
 CYTHON_BBOX = {"bbox_overlaps": functools.partial(rtdet.box_iou, offset=1)}

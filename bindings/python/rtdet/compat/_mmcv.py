@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from rtdet import _native, _nms, _roi
-from rtdet._focal import NOT_REDUCED
+from rtdet._generated import constants, entries
+from rtdet._generated.constants import RADIANS_CCW, RADIANS_CW
+from rtdet._wrappers import as_groups, convention_of
 from rtdet.compat import (
     _boxes,
     _bridge,
@@ -16,18 +17,7 @@ from rtdet.compat import (
     _deformable_detr,
     _masked_conv,
 )
-from rtdet.compat._boxes import RADIANS_CCW, RADIANS_CW
-from rtdet.compat._bridge import Tensor, call, call_backward, library, unless_empty
-
-
-def _sigmoid_options(gamma: float, alpha: float) -> tuple[Any, ...]:
-    """A negative label is background."""
-    return alpha, gamma, NOT_REDUCED, 0, True, False
-
-
-def _softmax_options(gamma: float, alpha: float) -> tuple[Any, ...]:
-    """The softmax has been taken already."""
-    return alpha, gamma, NOT_REDUCED, 0, False, True
+from rtdet.compat._bridge import Tensor, library, run, unless_empty
 
 
 def _ones(like: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -39,21 +29,25 @@ def sigmoid_focal_loss_forward(
     input: Tensor, target: Tensor, weight: Tensor, output: Tensor, gamma: float, alpha: float
 ) -> None:
     tensors = (input, target, unless_empty(weight), output)
-    call(_native.sigmoid_focal_loss_forward, tensors, *_sigmoid_options(gamma, alpha))
+    entries.sigmoid_focal_loss_forward(
+        *tensors, alpha=alpha, gamma=gamma, negative_is_background=True
+    )
 
 
 def sigmoid_focal_loss_backward(
     input: Tensor, target: Tensor, weight: Tensor, grad_input: Tensor, gamma: float, alpha: float
 ) -> None:
-    tensors = (_ones(input, input.shape), input, target, unless_empty(weight), grad_input, None)
-    call(_native.sigmoid_focal_loss_backward, tensors, *_sigmoid_options(gamma, alpha))
+    tensors = (_ones(input, input.shape), input, target, unless_empty(weight), grad_input)
+    entries.sigmoid_focal_loss_backward(
+        *tensors, alpha=alpha, gamma=gamma, negative_is_background=True
+    )
 
 
 def softmax_focal_loss_forward(
     softmax: Tensor, target: Tensor, weight: Tensor, output: Tensor, gamma: float, alpha: float
 ) -> None:
     tensors = (softmax, target, unless_empty(weight), output)
-    call(_native.softmax_focal_loss_forward, tensors, *_softmax_options(gamma, alpha))
+    entries.softmax_focal_loss_forward(*tensors, alpha=alpha, gamma=gamma, normalized=True)
 
 
 def softmax_focal_loss_backward(
@@ -66,7 +60,7 @@ def softmax_focal_loss_backward(
     alpha: float,
 ) -> None:
     tensors = (_ones(softmax, target.shape), softmax, target, unless_empty(weight), grad_input)
-    call(_native.softmax_focal_loss_backward, tensors, *_softmax_options(gamma, alpha))
+    entries.softmax_focal_loss_backward(*tensors, alpha=alpha, gamma=gamma, normalized=True)
 
 
 def _align_options(
@@ -76,9 +70,13 @@ def _align_options(
     sampling_ratio: int,
     pool_mode: int,
     aligned: bool,
-) -> tuple[float, int, int, int]:
-    pool = _roi.AVERAGE if pool_mode else _roi.MAX
-    return spatial_scale, sampling_ratio, _roi.convention_of("roi_align", aligned), pool
+) -> dict[str, Any]:
+    return {
+        "spatial_scale": spatial_scale,
+        "sampling_ratio": sampling_ratio,
+        "convention": convention_of("roi_align", aligned),
+        "pool": constants.POOL_AVERAGE if pool_mode else constants.POOL_MAX,
+    }
 
 
 def roi_align_forward(
@@ -91,9 +89,9 @@ def roi_align_forward(
     **named: Any,
 ) -> None:
     options, argmax = _align_options(*settings, **named), None
-    if options[3] == _roi.MAX:
+    if options["pool"] == constants.POOL_MAX:
         argmax = library().empty(output, (*output.shape, 2), library().real_type(input))
-    call(_native.roi_align_forward, (input, rois, output, argmax), *options, False)
+    entries.roi_align_forward(input, rois, output, argmax, **options)
     if argmax is not None:
         argmax_y.copy_(argmax[..., 0])
         argmax_x.copy_(argmax[..., 1])
@@ -109,41 +107,39 @@ def roi_align_backward(
     **named: Any,
 ) -> None:
     options, argmax = _align_options(*settings, **named), None
-    if options[3] == _roi.MAX:
+    if options["pool"] == constants.POOL_MAX:
         real = getattr(torch, library().real_type(grad_input))
         argmax = torch.stack([argmax_y.to(real), argmax_x.to(real)], -1)
-    call_backward(_native.roi_align_backward, (grad_output, rois, argmax, grad_input), *options)
+    entries.roi_align_backward(grad_output, rois, argmax, grad_input, **options)
 
 
-def _pool_options(pooled_height: int, pooled_width: int, spatial_scale: float) -> tuple[float, int]:
-    return spatial_scale, _roi.UNROUNDED
+def _pool_options(pooled_height: int, pooled_width: int, spatial_scale: float) -> dict[str, Any]:
+    return {"spatial_scale": spatial_scale, "convention": constants.ROI_POOL_UNROUNDED}
 
 
 def roi_pool_forward(
     input: Tensor, rois: Tensor, output: Tensor, argmax: Tensor, *settings: Any, **named: Any
 ) -> None:
-    options = _pool_options(*settings, **named)
-    call(_native.roi_pool_forward, (input, rois, output, argmax), *options, False)
+    entries.roi_pool_forward(input, rois, output, argmax, **_pool_options(*settings, **named))
 
 
 def roi_pool_backward(
     grad: Tensor, rois: Tensor, argmax: Tensor, grad_input: Tensor, *settings: Any, **named: Any
 ) -> None:
-    options = _pool_options(*settings, **named)
-    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), *options)
+    entries.roi_pool_backward(grad, rois, argmax, grad_input, **_pool_options(*settings, **named))
 
 
 def _deform_pool_options(
     pooled_height: int, pooled_width: int, spatial_scale: float, sampling_ratio: int, gamma: float
-) -> tuple[float, float, int, int]:
-    return spatial_scale, gamma, 0, sampling_ratio
+) -> dict[str, Any]:
+    return {"spatial_scale": spatial_scale, "offset_scale": gamma, "sampling_ratio": sampling_ratio}
 
 
 def deform_roi_pool_forward(
     input: Tensor, rois: Tensor, offset: Tensor, output: Tensor, *settings: Any, **named: Any
 ) -> None:
     tensors = (input, rois, unless_empty(offset), output)
-    call(_native.deform_roi_pool_forward, tensors, *_deform_pool_options(*settings, **named), False)
+    entries.deform_roi_pool_forward(*tensors, **_deform_pool_options(*settings, **named))
 
 
 def deform_roi_pool_backward(
@@ -156,16 +152,10 @@ def deform_roi_pool_backward(
     *settings: Any,
     **named: Any,
 ) -> None:
-    options = _deform_pool_options(*settings, **named)
-    tensors = (
-        grad_output,
-        input,
-        rois,
-        unless_empty(offset),
-        grad_input,
-        unless_empty(grad_offset),
+    tensors = (input, rois, unless_empty(offset), grad_input, unless_empty(grad_offset))
+    entries.deform_roi_pool_backward(
+        grad_output, *tensors, **_deform_pool_options(*settings, **named)
     )
-    call_backward(_native.deform_roi_pool_backward, tensors, *options)
 
 
 def _rotated_options(
@@ -176,24 +166,28 @@ def _rotated_options(
     aligned: bool = True,
     clockwise: bool = False,
     sample_num: int = 0,
-) -> tuple[float, int, bool, int]:
+) -> dict[str, Any]:
     """`sample_num` is mmcv 1.4's name for `sampling_ratio`."""
-    angle = RADIANS_CW if clockwise else RADIANS_CCW
-    return spatial_scale, sampling_ratio or sample_num, aligned, angle
+    return {
+        "spatial_scale": spatial_scale,
+        "sampling_ratio": sampling_ratio or sample_num,
+        "aligned": aligned,
+        "angle": RADIANS_CW if clockwise else RADIANS_CCW,
+    }
 
 
 def roi_align_rotated_forward(
     input: Tensor, rois: Tensor, output: Tensor, *settings: Any, **named: Any
 ) -> None:
-    options = _rotated_options(*settings, **named)
-    call(_native.roi_align_rotated_forward, (input, rois, output), *options, False)
+    entries.roi_align_rotated_forward(input, rois, output, **_rotated_options(*settings, **named))
 
 
 def roi_align_rotated_backward(
     grad_output: Tensor, rois: Tensor, grad_input: Tensor, *settings: Any, **named: Any
 ) -> None:
-    options = _rotated_options(*settings, **named)
-    call_backward(_native.roi_align_rotated_backward, (grad_output, rois, grad_input), *options)
+    entries.roi_align_rotated_backward(
+        grad_output, rois, grad_input, **_rotated_options(*settings, **named)
+    )
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
@@ -210,19 +204,16 @@ def softnms(
     method: int,
     offset: int,
 ) -> Tensor:
-    keep, kept_scores, count = _nms.new_soft_results(library(), boxes, scores, None, len(boxes))
     options = (iou_threshold, sigma, min_score, method, offset, False)
-    call(_native.soft_nms, (boxes, scores, None, keep, kept_scores, count), *options)
-    keep = keep[: int(count)]
+    keep, kept_scores = run("soft_nms", boxes, scores, None, *options)
     dets[: len(keep), :4] = boxes[keep]
-    dets[: len(keep), 4] = kept_scores[: len(keep)]
+    dets[: len(keep), 4] = kept_scores
     return keep
 
 
 def nms_match(dets: Tensor, iou_threshold: float) -> list[list[int]]:
-    members, sizes = _nms.new_match_results(library(), dets)
-    call(_native.nms_match, (dets[:, :4], dets[:, 4], members, sizes), iou_threshold, 0)
-    return [group.tolist() for group in _nms.as_groups(members, sizes.tolist())]
+    members, sizes = run("nms_match", dets[:, :4], dets[:, 4], iou_threshold, 0)
+    return [group.tolist() for group in as_groups(members, sizes.tolist())]
 
 
 def nms_rotated(dets: Tensor, scores: Tensor, order: Tensor, ranked: Tensor, *rest: Any) -> Tensor:
@@ -237,7 +228,9 @@ def bbox_overlaps(
 ) -> None:
     # Some releases give aligned results a second dimension.
     ious = ious.view(-1) if aligned else ious
-    _boxes.write_ious(_native.box_iou_forward, bboxes1, bboxes2, ious, mode, aligned, offset, 0)
+    _boxes.write_ious(
+        entries.box_iou_forward, bboxes1, bboxes2, ious, mode=mode, aligned=aligned, offset=offset
+    )
 
 
 def box_iou_rotated(
@@ -245,12 +238,19 @@ def box_iou_rotated(
 ) -> None:
     if ious.numel():
         ious = ious if aligned else ious.view(len(boxes1), len(boxes2))
-        options = (RADIANS_CW, mode_flag, aligned)
-        _boxes.write_ious(_native.box_iou_rotated, boxes1, boxes2, ious, *options)
+        _boxes.write_ious(
+            entries.box_iou_rotated,
+            boxes1,
+            boxes2,
+            ious,
+            angle=RADIANS_CW,
+            mode=mode_flag,
+            aligned=aligned,
+        )
 
 
 def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 0) -> None:
-    call_backward(_native.ms_deform_attn_backward, (tensors[5], *tensors[:5], *tensors[6:9]))
+    entries.ms_deform_attn_backward(tensors[5], *tensors[:5], *tensors[6:9])
 
 
 _OWN_ADAPTERS: list[Any] = [

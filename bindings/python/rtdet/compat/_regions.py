@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from rtdet import _native, _roi
-from rtdet.compat._bridge import Tensor, call, call_backward, library
-
-
-def new_pooled(input: Tensor, rois: Tensor, height: int, width: int) -> Tensor:
-    return _roi.new_pooled(library(), input, rois, height, width)
+from rtdet._generated.constants import ROI_POOL_ROUNDED
+from rtdet._wrappers import convention_of
+from rtdet.compat._bridge import Tensor, run
 
 
 def roi_align_forward(
@@ -19,10 +16,9 @@ def roi_align_forward(
     ratio: int,
     aligned: bool = False,
 ) -> Tensor:
-    output = new_pooled(input, rois, height, width)
-    options = (scale, ratio, _roi.convention_of("roi_align", aligned), _roi.AVERAGE, False)
-    call(_native.roi_align_forward, (input, rois, output, None), *options)
-    return output
+    return run(
+        "roi_align", input, rois, height, width, scale, ratio, convention_of("roi_align", aligned)
+    )
 
 
 def roi_align_backward(
@@ -38,18 +34,14 @@ def roi_align_backward(
     ratio: int,
     aligned: bool = False,
 ) -> Tensor:
-    grad_input = grad.new_empty((batch, channels, height, width))
-    options = (scale, ratio, _roi.convention_of("roi_align", aligned), _roi.AVERAGE)
-    call_backward(_native.roi_align_backward, (grad, rois, None, grad_input), *options)
-    return grad_input
+    shape, convention = (batch, channels, height, width), convention_of("roi_align", aligned)
+    return run("roi_align_backward", grad, rois, None, shape, False, scale, ratio, convention)
 
 
 def roi_pool_forward(
     input: Tensor, rois: Tensor, scale: float, height: int, width: int
 ) -> tuple[Tensor, Tensor]:
-    output = new_pooled(input, rois, height, width)
-    argmax = library().empty(output, output.shape, "int32")
-    call(_native.roi_pool_forward, (input, rois, output, argmax), scale, _roi.ROUNDED, False)
+    output, argmax = run("roi_pool", input, rois, height, width, scale, ROI_POOL_ROUNDED)
     return output, argmax
 
 
@@ -58,10 +50,8 @@ def roi_pool_backward(
     rois: Tensor,
     argmax: Tensor,
     scale: float,
-    pooled_height: int,
-    pooled_width: int,
+    height: int,
+    width: int,
     *input_shape: int,
 ) -> Tensor:
-    grad_input = grad.new_empty(input_shape)
-    call_backward(_native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, _roi.ROUNDED)
-    return grad_input
+    return run("roi_pool_backward", grad, rois, argmax, input_shape, False, scale, ROI_POOL_ROUNDED)

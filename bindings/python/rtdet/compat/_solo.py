@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import rtdet
-from rtdet import _native, _roi
+from rtdet._generated import entries
+from rtdet._generated.constants import ROI_PLUS_ONE, ROI_POOL_UNROUNDED
 from rtdet.compat import _boxes, _bridge, _deform_conv, _focal_loss, _masked_conv
-from rtdet.compat._bridge import Tensor, call, call_backward, library, returning_1
+from rtdet.compat._bridge import Tensor, library, returning_1
 
 
 def _nms(dets: Tensor, threshold: float) -> Tensor:
@@ -36,8 +37,9 @@ def _roi_align_forward(
     ratio: int,
     output: Tensor,
 ) -> None:
-    options = (scale, ratio, _roi.PLUS_ONE, _roi.AVERAGE, False)
-    call(_native.roi_align_forward, (features, rois, output, None), *options)
+    entries.roi_align_forward(
+        features, rois, output, spatial_scale=scale, sampling_ratio=ratio, convention=ROI_PLUS_ONE
+    )
 
 
 def _roi_align_backward(
@@ -49,21 +51,30 @@ def _roi_align_backward(
     ratio: int,
     grad_input: Tensor,
 ) -> None:
-    options = (scale, ratio, _roi.PLUS_ONE, _roi.AVERAGE)
-    call_backward(_native.roi_align_backward, (grad, rois, None, grad_input), *options)
+    entries.roi_align_backward(
+        grad,
+        rois,
+        None,
+        grad_input,
+        spatial_scale=scale,
+        sampling_ratio=ratio,
+        convention=ROI_PLUS_ONE,
+    )
 
 
 def _roi_pool_forward(
     features: Tensor, rois: Tensor, height: int, width: int, scale: float, *results: Tensor
 ) -> None:
-    call(_native.roi_pool_forward, (features, rois, *results), scale, _roi.UNROUNDED, False)
+    entries.roi_pool_forward(
+        features, rois, *results, spatial_scale=scale, convention=ROI_POOL_UNROUNDED
+    )
 
 
 def _roi_pool_backward(
     grad: Tensor, rois: Tensor, argmax: Tensor, scale: float, grad_input: Tensor
 ) -> None:
-    call_backward(
-        _native.roi_pool_backward, (grad, rois, argmax, grad_input), scale, _roi.UNROUNDED
+    entries.roi_pool_backward(
+        grad, rois, argmax, grad_input, spatial_scale=scale, convention=ROI_POOL_UNROUNDED
     )
 
 
@@ -76,16 +87,21 @@ def _pooling_options(
     part_size: int,
     sample_per_part: int,
     trans_std: float,
-) -> tuple[float, float, int, int]:
-    return spatial_scale, trans_std, group_size, sample_per_part
+) -> dict[str, Any]:
+    return {
+        "spatial_scale": spatial_scale,
+        "offset_scale": trans_std,
+        "group_size": group_size,
+        "sampling_ratio": sample_per_part,
+    }
 
 
 def _count_samples(
-    input: Tensor, rois: Tensor, trans: Tensor | None, count: Tensor, options: tuple[Any, ...]
+    input: Tensor, rois: Tensor, trans: Tensor | None, count: Tensor, options: dict[str, Any]
 ) -> None:
     """Writes how many of each bin's samples lie on the map. Our backward pass has no use for it."""
     torch = library().module
-    scale, trans_std, _, samples = options
+    scale, samples = options["spatial_scale"], options["sampling_ratio"]
     channels, size = count.shape[1:3]
     corners = rois[:, 1:].double()
     corners = corners.sign() * (corners.abs() + 0.5).floor()
@@ -93,7 +109,7 @@ def _count_samples(
     shifts = corners.new_zeros(len(rois), 2, size, size)
     if trans is not None:
         cells = (bins.float() / size * trans.shape[2]).long()
-        shifts = trans.double()[:, :, cells][:, :, :, cells] * trans_std
+        shifts = trans.double()[:, :, cells][:, :, :, cells] * options["offset_scale"]
     steps = torch.arange(samples, device=rois.device).double() / samples
     product = 1
     for axis, places in enumerate((bins.double(), bins.double()[:, None])):
@@ -109,7 +125,7 @@ def _deform_pool_forward(
     input: Tensor, rois: Tensor, trans: Tensor, output: Tensor, count: Tensor, *settings: Any
 ) -> None:
     offset, options = None if settings[0] else trans, _pooling_options(*settings)
-    call(_native.deform_roi_pool_forward, (input, rois, offset, output), *options, False)
+    entries.deform_roi_pool_forward(input, rois, offset, output, **options)
     if count.numel():
         _count_samples(input, rois, offset, count, options)
 
@@ -126,7 +142,7 @@ def _deform_pool_backward(
 ) -> None:
     offset, grad_offset = (None, None) if settings[0] else (trans, grad_trans)
     tensors = (grad, input, rois, offset, grad_input, grad_offset)
-    call_backward(_native.deform_roi_pool_backward, tensors, *_pooling_options(*settings))
+    entries.deform_roi_pool_backward(*tensors, **_pooling_options(*settings))
 
 
 def _im2col(im: Tensor, rows: Tensor, columns: Tensor, *sizes_and_col: Any) -> None:

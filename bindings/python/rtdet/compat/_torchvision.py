@@ -11,8 +11,8 @@ import torch
 
 from rtdet import _derivatives
 from rtdet.compat import _dispatcher, _entries, _state
-from rtdet.compat._autograd import record
 from rtdet.compat._bridge import Tensor
+from rtdet.compat._recorded import recorded
 from rtdet.compat._torchvision_operators import OPERATORS, Operator
 
 _SHORTCUTS = ("batched_nms", "MultiScaleRoIAlign", "roi_align._roi_align")
@@ -20,11 +20,7 @@ _served: set[tuple[str, str]] = set()
 
 
 def _recorded(operator: Operator, forward: Callable[..., Any], backward: Any) -> Callable[..., Any]:
-    def run(*arguments: Any) -> Any:
-        results = forward(*arguments)
-        return results, operator.keep(results, *arguments)
-
-    return lambda *arguments: record(operator.name, run, backward, *arguments)
+    return recorded(operator.name, forward, operator.keep, backward, operator.has_spare_results)
 
 
 def _register_gradient(operator: Operator, device: str) -> None:
@@ -39,11 +35,13 @@ def _register_gradient(operator: Operator, device: str) -> None:
             return registered(*arguments)
 
     backward = getattr(torch.ops.torchvision, f"_{operator.name}_backward")
-    recorded = _recorded(operator, below_autograd, backward)
+    with_gradient = _recorded(operator, below_autograd, backward)
 
     def kernel(*arguments: Any) -> Any:
         _derivatives.refuse_tangents(operator.name, arguments)
-        return (recorded if _derivatives.needs_gradient(arguments) else below_autograd)(*arguments)
+        return (with_gradient if _derivatives.needs_gradient(arguments) else below_autograd)(
+            *arguments
+        )
 
     _dispatcher.register("torchvision", operator.name, f"Autograd{device.upper()}", kernel)
 

@@ -6,9 +6,9 @@ from typing import Any, Callable, NamedTuple
 
 import torch
 
-from rtdet import _conv
+from rtdet._generated import entries
 from rtdet.compat import _boxes, _deform_conv, _regions
-from rtdet.compat._bridge import Tensor, library
+from rtdet.compat._bridge import Tensor, run
 
 
 def _conv_forward(
@@ -16,9 +16,9 @@ def _conv_forward(
 ) -> Tensor:
     *geometry, groups, offset_groups, use_mask = options
     _deform_conv.expect_groups(input, offset, weight, groups, offset_groups)
-    output = _conv.new_output(library(), input, offset, weight)
-    _deform_conv.forward(input, offset, mask if use_mask else None, weight, bias, output, geometry)
-    return output
+    return run(
+        "deform_conv2d", input, offset, weight, bias, mask if use_mask else None, geometry, False
+    )
 
 
 def _conv_backward(
@@ -38,16 +38,16 @@ def _conv_backward(
     used_mask, by_used_mask = (mask, by_mask) if use_mask else (None, None)
     gradients = (by_input, by_offset, by_used_mask, by_weight, by_bias)
     tensors = (grad, input, offset, used_mask, weight, *gradients)
-    _deform_conv.backward(tensors, geometry, flat_at_edge=False)
+    entries.deform_conv_backward(*tensors, **_deform_conv.geometry_of(*geometry))
     return by_input, by_weight, by_offset, by_mask, by_bias
 
 
 def _keep_for_align(result: Tensor, input: Tensor, rois: Tensor, *options: Any) -> Any:
-    return (rois, *options[:3], *input.shape, *options[3:])
+    return (rois,), (*options[:3], *input.shape, *options[3:])
 
 
 def _keep_for_pool(results: Any, input: Tensor, rois: Tensor, *options: Any) -> Any:
-    return (rois, results[1], *options, *input.shape)
+    return (rois, results[1]), (*options, *input.shape)
 
 
 class Operator(NamedTuple):
@@ -55,7 +55,8 @@ class Operator(NamedTuple):
     forward: Callable[..., Any]
     # The kernel of _NAME_backward, and its arguments after the gradient, from the forward call.
     backward: Callable[..., Any] | None = None
-    keep: Callable[..., Any] = lambda result, *arguments: arguments
+    keep: Callable[..., Any] = lambda result, *arguments: (arguments[:5], arguments[5:])
+    has_spare_results: bool = False
 
 
 # By the function of torchvision.ops that calls each.
@@ -66,7 +67,7 @@ OPERATORS = {
         "roi_align", _regions.roi_align_forward, _regions.roi_align_backward, _keep_for_align
     ),
     "roi_pool": Operator(
-        "roi_pool", _regions.roi_pool_forward, _regions.roi_pool_backward, _keep_for_pool
+        "roi_pool", _regions.roi_pool_forward, _regions.roi_pool_backward, _keep_for_pool, True
     ),
     "deform_conv2d": Operator("deform_conv2d", _conv_forward, _conv_backward),
 }

@@ -14,7 +14,7 @@ from torch import Tensor
 
 import rtdet.torch as ops
 from rtdet import _derivatives, _tracers
-from rtdet._pyramid import MAX_LEVELS
+from rtdet._generated.constants import MAX_LEVELS
 from rtdet.compat import _fingerprints
 
 

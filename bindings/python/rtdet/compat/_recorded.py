@@ -1,0 +1,41 @@
+"""Gradients for the stand-ins that replace an autograd Function too."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+
+from rtdet import _autograd, _derivatives
+
+
+def recorded(
+    name: str,
+    run: Callable[..., Any],
+    keep: Callable[..., Any],
+    pull_back: Callable[..., Any],
+    has_spare_results: bool,
+) -> Callable[..., Any]:
+    """`run` with a first derivative.
+
+    keep(results, *arguments) gives tensors and constants. pull_back(grad, *tensors, *constants)
+    gives the gradient of the first argument, or a tuple for the first few.
+    """
+
+    def pull_back_once(wanted: tuple[bool, ...], grads: tuple[Any, ...], *kept: Any) -> list[Any]:
+        _derivatives.refuse_tangents(name, grads[:1])
+        with torch.no_grad():
+            found = pull_back(grads[0], *kept)
+        gradients = list(found) if isinstance(found, tuple) else [found]
+        if torch.is_grad_enabled():
+            message, inputs = f"{name} has no second derivative", [grads[0], *kept]
+            gradients = [
+                g if g is None else _derivatives.refusing_gradient(g, inputs, message)
+                for g in gradients
+            ]
+        return gradients + [None] * (len(wanted) - len(gradients))
+
+    function = _autograd.recording(
+        _autograd.Gradient(name, keep, pull_back_once, "", has_spare_results), run
+    )
+    return lambda *arguments: function.apply(*arguments, ())

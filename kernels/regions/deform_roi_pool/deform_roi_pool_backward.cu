@@ -1,4 +1,0 @@
-// Deformable RoI pooling, backward.
-#include "kernels/regions/deform_roi_pool/deform_roi_pool_geometry.h"
-
-#include "kernels/regions/sampling_backward.cuh"

@@ -1,6 +1,0 @@
-operator_sources(deform_roi_pool.c)
-operator_host_version(deform_roi_pool_cpu.c TYPES f16 bf16 f32 f64)
-operator_modules(deform_roi_pool_forward TYPES f16 bf16 f32 f64)
-operator_modules(deform_roi_pool_backward TYPES f16 bf16 f32)
-operator_modules(deform_roi_pool_backward TYPES f16 bf16 f32 f64 VARIANT exact RT_EXACT_SUMS)
-operator_modules(deform_roi_pool_backward_shifts TYPES f16 bf16 f32 f64)

@@ -1,0 +1,16 @@
+/* The steps of RoIAlign on one map, which multi-level RoIAlign takes for each of its levels. */
+#ifndef ROI_ALIGN_STEPS_H
+#define ROI_ALIGN_STEPS_H
+
+#include "kernels/generated/roi_align.h"
+#include "kernels/regions/roi_align/roi_align_params.h"
+
+roi_align_params roi_align_plan(rt_check *check, const roi_align_call *call, rt_direction way);
+
+/* What the backward pass needs at the start of the workspace. */
+size_t roi_align_backward_room(const roi_align_params *p);
+
+rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p);
+rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p);
+
+#endif

@@ -1,4 +1,0 @@
-// Rotated RoIAlign, forward.
-#include "kernels/regions/roi_align_rotated/roi_align_rotated_geometry.h"
-
-#include "kernels/regions/sampling_forward.cuh"

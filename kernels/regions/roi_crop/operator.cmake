@@ -1,6 +1,0 @@
-operator_sources(roi_crop.c)
-operator_host_version(roi_crop_cpu.c TYPES f16 bf16 f32 f64)
-operator_modules(roi_crop_forward TYPES f16 bf16 f32 f64)
-operator_modules(roi_crop_backward TYPES f16 bf16 f32)
-operator_modules(roi_crop_backward TYPES f16 bf16 f32 f64 VARIANT exact RT_EXACT_SUMS)
-operator_modules(roi_crop_backward_shifts TYPES f16 bf16 f32 f64)

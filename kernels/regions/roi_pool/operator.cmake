@@ -1,6 +1,0 @@
-operator_sources(roi_pool.c)
-operator_host_version(roi_pool_cpu.c TYPES f16 bf16 f32 f64)
-operator_modules(roi_pool_forward TYPES f16 bf16 f32 f64)
-operator_modules(roi_pool_forward_by_bins TYPES f16 bf16 f32 f64)
-operator_modules(roi_pool_backward TYPES f16 bf16 f32 f64)
-operator_modules(roi_pool_backward_by_atomics TYPES f16 bf16 f32)
