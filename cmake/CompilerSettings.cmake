@@ -6,12 +6,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Without -ffp-contract=off, the host could decide otherwise than a GPU about the same boxes.
+# Without -fno-trapping-math, GCC vectorizes no loop that chooses between two results.
 # -Wpedantic and -Wvla keep out what MSVC lacks.
 if(MSVC)
   add_compile_options(/fp:precise /utf-8)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
 else()
-  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-trapping-math
                       "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wpedantic;-Wstrict-prototypes;-Wvla>")
 endif()
 if(MINGW)

@@ -13,9 +13,8 @@ typedef struct rt_gpu_call {
     rt_loaded *loaded;
 } rt_gpu_call;
 
-/* The names of an operator's modules, or of its host functions, indexed by element type. */
+/* The names of an operator's modules, indexed by element type. */
 #define RT_MODULE_NAMES(family) {family "_f16", family "_bf16", family "_f32", family "_f64"}
-#define RT_HOST_FUNCTIONS(name) {name##_f16, name##_bf16, name##_f32, name##_f64}
 
 /* Checks the queue, enters the context of the checked tensors, and loads the module. */
 rt_gpu_call rt_gpu_begin(const rt_check *check, size_t workspace_size, const char *module);

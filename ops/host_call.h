@@ -21,10 +21,19 @@ int rt_host_for(const rt_check *check, rt_task *task, const void *job, rt_i64 co
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
 #define RT_MAY_USE_AVX2
 #define RT_FOR_AVX2 __attribute__((flatten, target("avx2,fma")))
+#define RT_APART __attribute__((noinline)) /* from the tasks that call it */
 #define rt_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #else
 #define RT_FOR_AVX2
+#define RT_APART
 #define rt_has_avx2() 0
+#endif
+
+/* Before a short loop over independent lanes, which GCC would unroll and then leave scalar. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define RT_AS_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
+#else
+#define RT_AS_VECTOR
 #endif
 
 #define RT_TASK(name, job_type)                                                            \
@@ -42,7 +51,20 @@ int rt_host_for(const rt_check *check, rt_task *task, const void *job, rt_i64 co
     }                                                                                      \
     static inline void name##_body(const job_type *job, rt_i64 index, void *scratch)
 
-/* For a host version that returns whether it had the memory. */
+/* An operator's host version is compiled once for each type. It returns 0 if memory ran out. */
+#define RT_HOST_VERSION(name, params_type) \
+    int RT_TYPED(name)(const rt_check *check, const params_type *p)
+
+/* These define the array `name` of its versions: for each element type, or float32 and float64. */
+#define RT_HOST_VERSIONS(name, params_type)                         \
+    typedef int name##_type(const rt_check *, const params_type *); \
+    name##_type name##_f16, name##_bf16, name##_f32, name##_f64;    \
+    static name##_type *const name[] = {name##_f16, name##_bf16, name##_f32, name##_f64}
+#define RT_REAL_HOST_VERSIONS(name, params_type)                    \
+    typedef int name##_type(const rt_check *, const params_type *); \
+    name##_type name##_f32, name##_f64;                             \
+    static name##_type *const name[] = {name##_f32, name##_f64}
+
 static inline rtdet_status rt_host_status(int had_memory)
 {
     return had_memory ? RTDET_OK : rt_out_of_memory();

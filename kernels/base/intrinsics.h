@@ -76,7 +76,12 @@ RT_FN float rt_quick_exp2(float power)
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(power));
     return value;
 #else
-    return exp2f(power);
+    /* A series for the fraction, since a call of exp2f would keep a host loop from vectors. */
+    const float bounded = power < -127 ? -127 : power > 128 ? 128 : power, rounder = 12582912;
+    const float rounded = bounded + rounder, x = (bounded - (rounded - rounder)) * 0.693147181f;
+    const float tail = 1.f / 24 + x * (1.f / 120 + x * (1.f / 720 + x * (1.f / 5040)));
+    return (1 + x * (1 + x * (0.5f + x * (1.f / 6 + x * tail)))) *
+           rt_bits_float((rt_float_bits(rounded) + 127) << 23);
 #endif
 }
 

@@ -26,7 +26,7 @@ rtdet_status nms_run(rt_check *check, const nms_kind *kind, nms_params *p)
     if (!rt_is_ready(check, workspace_size) || p->images == 0)
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(kind->on_host[is_double](p));
+        return rt_host_status(kind->on_host[is_double](check, p));
 
     rt_gpu_call call = rt_gpu_begin(check, workspace_size, kind->modules[is_double]);
     p->workspace = call.workspace;

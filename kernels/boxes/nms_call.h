@@ -3,7 +3,7 @@
 #define NMS_CALL_H
 
 #include "kernels/boxes/nms_params.h"
-#include "ops/check.h"
+#include "ops/host_call.h"
 
 /* What the calls of NMS, rotated NMS and Soft-NMS all have, as fields of an nms_params. */
 #define NMS_FIELDS_OF(call)                                                                    \
@@ -15,7 +15,7 @@
 /* A kind of box. Each pair is for float32 and float64. */
 typedef struct nms_kind {
     const char *modules[2];
-    int (*on_host[2])(const nms_params *p);
+    int (*const *on_host)(const rt_check *check, const nms_params *p);
     int stored_size[2]; /* of a box in the workspace */
 } nms_kind;
 

@@ -1,20 +1,16 @@
-/* NMS on the host, for the kind of box whose header came before. */
+/* NMS on the host, for the kind of box whose header came before. A task is an image. */
 #ifndef NMS_GREEDY_H
 #define NMS_GREEDY_H
 
 #include <stdlib.h>
 
 #include "kernels/boxes/nms_math.h"
+#include "ops/host_call.h"
 
 typedef struct candidate {
     rt_u64 key;
     int index;
 } candidate;
-
-typedef struct survivor {
-    nms_shape box;
-    rt_i64 label;
-} survivor;
 
 static int best_first(const void *a, const void *b)
 {
@@ -24,13 +20,19 @@ static int best_first(const void *a, const void *b)
     return first->index - second->index;
 }
 
-static int is_suppressed(const nms_params *p, survivor next, const survivor *kept, int count)
+/* Where a comparison is cheap, a block of them is made at once, as vectors. */
+static int is_suppressed(nms_shape box, const nms_shape *kept, int count, nms_rule rule)
 {
-    const nms_rule rule = nms_rule_of(p);
-    for (int i = 0; i < count; i++)
-        if (kept[i].label == next.label && nms_overlaps(kept[i].box, next.box, rule))
-            return 1;
-    return 0;
+    enum { BLOCK = 16 };
+    int i = 0, hits = 0;
+    for (; NMS_IS_CHEAP && !hits && i + BLOCK <= count; i += BLOCK) {
+        RT_AS_VECTOR
+        for (int j = 0; j < BLOCK; j++)
+            hits |= nms_overlaps(kept[i + j], box, rule);
+    }
+    for (; !hits && i < count; i++)
+        hits = nms_overlaps(kept[i], box, rule);
+    return hits;
 }
 
 /* Returns how many take part. */
@@ -45,34 +47,38 @@ static int rank_boxes(const nms_params *p, int image, candidate *ranked)
     return candidates;
 }
 
-static void suppress_in_image(const nms_params *p, int image, candidate *ranked, survivor *kept)
+RT_TASK(suppress_in_image, nms_params)
 {
-    const int candidates = rank_boxes(p, image, ranked);
-    int count = 0;
-    for (int rank = 0; rank < candidates && count < p->max_output; rank++) {
-        const int index = ranked[rank].index;
-        const survivor next = {nms_load_shape(p, image, index), nms_load_label(p, image, index)};
-        if (is_suppressed(p, next, kept, count))
-            continue;
-        nms_store_kept(p, image, count, index);
-        kept[count++] = next;
+    const int image = (int)index;
+    candidate *ranked = scratch, *by_label = ranked + job->boxes_per_image;
+    nms_shape *kept = (nms_shape *)(by_label + job->boxes_per_image);
+    const int candidates = rank_boxes(job, image, ranked);
+    for (int rank = 0; rank < candidates; rank++)
+        by_label[rank] = (candidate){(rt_u64)nms_load_label(job, image, ranked[rank].index), rank};
+    if (job->labels.data)
+        qsort(by_label, (size_t)candidates, sizeof *by_label, best_first);
+    for (int i = 0, alike = 0; i < candidates; i++) {
+        candidate *next = &ranked[by_label[i].index];
+        alike = i > 0 && by_label[i].key == by_label[i - 1].key ? alike : 0;
+        kept[alike] = nms_load_shape(job, image, next->index);
+        if (alike == job->max_output || is_suppressed(kept[alike], kept, alike, nms_rule_of(job)))
+            next->key = NMS_DROPPED;
+        else
+            alike++;
     }
-    nms_store_count(p, image, count);
-    for (int slot = count; slot < p->max_output; slot++)
-        nms_store_kept(p, image, slot, -1);
+    int count = 0;
+    for (int rank = 0; rank < candidates && count < job->max_output; rank++)
+        if (ranked[rank].key != NMS_DROPPED)
+            nms_store_kept(job, image, count++, ranked[rank].index);
+    nms_store_count(job, image, count);
+    for (int slot = count; slot < job->max_output; slot++)
+        nms_store_kept(job, image, slot, -1);
 }
 
-static int suppress_on_host(const nms_params *p)
+static int suppress_on_host(const rt_check *check, const nms_params *p)
 {
-    const size_t room = (size_t)p->boxes_per_image + 1;
-    candidate *ranked = malloc(room * sizeof *ranked);
-    survivor *kept = malloc(room * sizeof *kept);
-    const int has_memory = ranked && kept;
-    for (int image = 0; has_memory && image < p->images; image++)
-        suppress_in_image(p, image, ranked, kept);
-    free(ranked);
-    free(kept);
-    return has_memory;
+    const size_t each = 2 * sizeof(candidate) + sizeof(nms_shape);
+    return rt_host_for(check, suppress_in_image, p, p->images, (size_t)p->boxes_per_image * each);
 }
 
 #endif

@@ -34,13 +34,4 @@ typedef struct nms_params {
     nms_layout layout;
 } nms_params;
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-int nms_cpu_f32(const nms_params *p);
-int nms_cpu_f64(const nms_params *p);
-/* `keep` takes the members, and `count` the sizes. */
-int nms_match_cpu_f32(const nms_params *p);
-int nms_match_cpu_f64(const nms_params *p);
-#endif
-
 #endif

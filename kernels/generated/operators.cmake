@@ -14,7 +14,8 @@ operator_modules(box_iou_rotated box_iou_rotated boxes/box_iou_rotated/box_iou_r
 operator_source(deform_conv deformable/deform_conv/deform_conv.c)
 operator_source(deform_conv deformable/deform_conv/deform_conv_gpu.c)
 operator_source(deform_conv deformable/deform_conv/deform_conv_thin.c)
-operator_host_source(deform_conv deformable/deform_conv/deform_conv_cpu.c f16 bf16 f32 f64)
+operator_host_source(deform_conv deformable/deform_conv/deform_conv_forward_cpu.c f16 bf16 f32 f64)
+operator_host_source(deform_conv deformable/deform_conv/deform_conv_backward_cpu.c f16 bf16 f32 f64)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
   TYPES f16 bf16 f32 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu

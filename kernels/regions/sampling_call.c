@@ -129,6 +129,7 @@ rtdet_status sampling_run(rt_check *check, const sampling_operator *which, sampl
         return check->status;
     sampling_params *p = &call->params;
     const int type = map->view.type;
+    p->is_backward = way_of(call) == RT_BACKWARD;
     p->sections = rt_max(p->sections, 1);
     p->channel_step = rt_max(p->channel_step, 1);
     p->input = rt_tensor_of(map);
@@ -142,6 +143,6 @@ rtdet_status sampling_run(rt_check *check, const sampling_operator *which, sampl
     if (!rt_is_ready(check, plan.workspace_size))
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(which->on_host[type](p, way_of(call) == RT_BACKWARD));
+        return rt_host_status(which->on_host[type](check, p));
     return run_on_gpu(check, which, &plan, call);
 }

@@ -8,7 +8,7 @@
 typedef struct sampling_operator {
     const char *modules[3][4];    /* forward, backward and exact backward; by element type */
     const char *shift_modules[4]; /* these exist only if the operator has shifts */
-    sampling_cpu *on_host[4];
+    int (*const *on_host)(const rt_check *check, const sampling_params *p);
 } sampling_operator;
 
 typedef struct sampling_call {
@@ -29,12 +29,12 @@ rtdet_status sampling_run(rt_check *check, const sampling_operator *which, sampl
 /* Defines both directions of the operator `name`, given `describe`: (check, its call) ->
  * sampling_call. */
 #define SAMPLING_OPERATOR(name, describe)                                              \
-    sampling_cpu name##_cpu_f16, name##_cpu_bf16, name##_cpu_f32, name##_cpu_f64;      \
+    RT_HOST_VERSIONS(name##_cpu, sampling_params);                                     \
     static const sampling_operator name = {{RT_MODULE_NAMES(#name "_forward"),         \
                                             RT_MODULE_NAMES(#name "_backward"),        \
                                             RT_MODULE_NAMES(#name "_backward_exact")}, \
                                            RT_MODULE_NAMES(#name "_backward_shifts"),  \
-                                           RT_HOST_FUNCTIONS(name##_cpu)};             \
+                                           name##_cpu};                                \
     rtdet_status rt_##name##_forward(rt_check *check, const name##_call *call)         \
     {                                                                                  \
         sampling_call described = describe(check, call);                               \

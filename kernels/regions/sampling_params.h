@@ -41,7 +41,7 @@ typedef struct sampling_params {
     rt_view sums; /* shaped as the input */
     rt_i64 bytes_to_clear;
     int *largest; /* exponent field in the output's gradient; the workspace starts with it */
-    int term_bits;
+    int term_bits, is_backward;
 } sampling_params;
 
 RT_FN rt_i64 shift_cell_count(const sampling_params *p)
@@ -55,10 +55,5 @@ typedef struct bin_place {
     int section;
     int at[2];
 } bin_place;
-
-#ifndef __cplusplus
-/* It returns 0 if memory ran out. */
-typedef int sampling_cpu(const sampling_params *p, int is_backward);
-#endif
 
 #endif

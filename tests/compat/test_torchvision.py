@@ -35,15 +35,17 @@ def test_loses_no_derivative_export_or_argument(python, device):
     assert python(HERE / "torchvision_edges.py", device).stdout == "all hold\n"
 
 
-def test_keeps_its_host_kernels_and_stays_scriptable(any_python):
+def test_takes_host_tensors_where_it_can_hand_over_and_stays_scriptable(any_python):
     program = """
 import torch, torchvision
 from rtdet._torch_library import Torch
-Torch.call = None
+calls, call = [], Torch.call
+Torch.call = lambda *arguments: calls.append(call(*arguments))
 boxes, scores = torch.tensor([[0.0, 0, 2, 2]] * 2), torch.tensor([1.0, 2])
 scripted = getattr(torch.jit, "script", lambda function: function)(torchvision.ops.nms)
 print(torchvision.ops.nms(boxes, scores, 0.5), scripted(boxes, scores, 0.5))
 print(type(torchvision.__loader__).__name__)
+assert len(calls) == 2 * hasattr(getattr(torch, "library", None), "get_kernel")
 """
     result = any_python("-c", INSTALL + program)
     assert (result.stdout, result.stderr) == ("tensor([1]) tensor([1])\nSourceFileLoader\n", "")
@@ -58,10 +60,11 @@ def test_a_compiled_part_that_does_not_load(any_python, is_late):
     program = """
 import torch, torchvision.ops as ops
 x, boxes = torch.ones(1, 1, 3, 3, requires_grad=True), torch.tensor([[0.0, 0, 2, 2]] * 2)
-ops.roi_align(x, [boxes], 1).sum().backward()
+for pool in (ops.roi_align, ops.ps_roi_align, ops.ps_roi_pool):
+    pool(x, [boxes], 1).sum().backward()
 print(ops.nms(boxes, torch.tensor([1.0, 2]), 0.5).tolist(), x.grad.sum().item())
 """
-    assert any_python("-c", first_try * is_late + INSTALL + program).stdout == "[1] 2.0\n"
+    assert any_python("-c", first_try * is_late + INSTALL + program).stdout == "[1] 6.0\n"
 
 
 def test_an_edited_function_or_helper_is_left_alone(python):

@@ -86,7 +86,7 @@ except Exception:
 
 def test_a_recorded_gradient_is_right_or_refused(any_python):
     program = """
-import torch
+import time, torch
 from rtdet.compat._faster_rcnn import RoIAlignFunction, RoICropFunction, RoIPoolFunction
 
 def refused(step):
@@ -104,5 +104,6 @@ for function in (RoIAlignFunction(2, 2, 1.0), RoIPoolFunction(2, 2, 1.0), RoICro
     refused(lambda: (gradient.sum() + features.sum()).backward(retain_graph=True))
     where[..., 1:] += 0.5
     refused(loss.backward)
+time.sleep(0.5)  # torch 1.4 aborts if Python exits while its engine still holds a failed graph
 """
     assert any_python("-c", program).stdout == "True\n" * 6

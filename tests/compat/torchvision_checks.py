@@ -21,7 +21,7 @@ from torchvision.ops import (
 
 import rtdet.compat
 from rtdet._torch_library import Torch
-from rtdet.compat import _torchvision
+from rtdet.compat import _state, _torchvision
 
 DEVICE, EXPECTED = sys.argv[1], Path(sys.argv[2])
 torch.backends.cudnn.allow_tf32 = False
@@ -63,6 +63,18 @@ def convolve():
 def pool_boxes(function):
     features = random(1, 3, 9, 9)
     return with_gradients(function(features, [random_boxes(5, 9)], 2), features)
+
+
+def position_sensitive():
+    features = random(1, 8, 9, 9)
+    rois = torch.nn.functional.pad(random_boxes(5, 6), (1, 0))
+    return [
+        (*results, *torch.autograd.grad(results[0].square().sum(), features))
+        for results in (
+            torch.ops.torchvision.ps_roi_align(features, rois, 1.0, 1, 2, 2),
+            torch.ops.torchvision.ps_roi_pool(features, rois, 1.0, 2, 1),
+        )
+    ]
 
 
 def autocast(check, *arguments):
@@ -114,6 +126,7 @@ CHECKS = {
     "repeatable roi_align": (lambda: repeatable(pool_boxes, roi_align), "roi_align_backward"),
     "repeatable roi_pool": (lambda: repeatable(pool_boxes, roi_pool), "roi_pool_backward"),
     "repeatable convolution": (lambda: repeatable(convolve), "deform_conv_backward"),
+    "position-sensitive": (position_sensitive, "ps_roi_pool_backward"),
     "Mask R-CNN": (mask_rcnn, "multilevel_roi_align_forward"),
 }
 if hasattr(torch.jit, "script"):
@@ -132,10 +145,9 @@ def main():
     if not EXPECTED.exists():
         torch.save({name: seeded(check) for name, (check, _) in CHECKS.items()}, EXPECTED)
     expected = torch.load(EXPECTED, DEVICE)
-    if DEVICE == "cuda":
-        rtdet.compat.install()
-    else:
-        _torchvision.take_over(torchvision, DEVICE)
+    rtdet.compat.install()
+    if not hasattr(torch.library, "get_kernel"):
+        _torchvision.take_over(torchvision, DEVICE)  # which users get only on a GPU
     calls, call = Counter(), Torch.call
     Torch.call = lambda self, f, *rest: calls.update([f.__name__]) or call(self, f, *rest)
     for name, (check, operator) in CHECKS.items():
@@ -147,7 +159,8 @@ def main():
             atol=2e-4,
             msg=lambda text, n=name: f"{n}: {text}",
         )
-        assert calls[operator], (name, calls)
+        is_ours = name != "position-sensitive" or _state.is_replaced("torchvision.extension")
+        assert bool(calls[operator]) == is_ours, (name, calls)
     print("all agree")
 
 

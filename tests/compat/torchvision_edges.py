@@ -76,7 +76,24 @@ def compiled():
     return output, torch.autograd.grad(output, features)
 
 
+def ties_with_the_threshold():
+    """Their IoUs are tenths, which float32 rounds up or down."""
+    pairs = [BOXES.new_tensor([[0, 0, 10, 1], [0, 0, tenths, 1]]) for tenths in range(10)]
+    return [
+        (
+            ops.nms(boxes, boxes[:, 2], at / 10),
+            ops.batched_nms(boxes, boxes[:, 2], LABELS[:2], at / 10),
+        )
+        for at, pair in enumerate(pairs)
+        for boxes in (pair, pair.double())
+    ]
+
+
 CHECKS = [
+    ties_with_the_threshold,
+    lambda: ops.deform_conv2d(
+        FEATURES[..., :1, :1], FEATURES[..., :1, :1], FEATURES.view(-1, 2, 1, 1)
+    ),
     lambda: torch.autograd.functional.jacobian(pyramid, FEATURES, vectorize=True),
     lambda: ops.roi_align(FEATURES, [BOXES], 2, 0.0),  # a scale that rtdet refuses
     graphs,
@@ -118,10 +135,9 @@ def main():
     uncompiled = ALIGN._roi_align
     expected = [check() for check in CHECKS]
     ALIGN._roi_align = uncompiled  # whose first call replaces it
-    if DEVICE == "cuda":
-        rtdet.compat.install()
-    else:
-        _torchvision.take_over(torchvision, DEVICE)
+    rtdet.compat.install()
+    if not hasattr(torch.library, "get_kernel"):
+        _torchvision.take_over(torchvision, DEVICE)  # which users get only on a GPU
     shortcut = ALIGN._roi_align
     for at, check in enumerate(CHECKS):
         torch.testing.assert_close(

@@ -20,7 +20,7 @@ import sweep_rows
 import torch
 import torchvision
 from libraries import PEERS
-from measure import Timing, measure
+from measure import Timing, gain_of_two_threads, measure
 from row import Row
 from target_rows import ROWS
 
@@ -30,11 +30,13 @@ SECTIONS = {
     "images": "kernels compiled at run time, against the embedded cubins",
     "sweep": "shapes that have no target of their own",
     "operators": "the workloads that have targets; the default",
-    "host": "the host operators, on one thread",
+    "host": "the host operators, on one thread and on two",
     "models": "whole detectors, with and without rtdet",
 }
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "performance.md"
+# Two threads must gain this much, on a host row that takes over so many microseconds.
+LEAST_GAIN, LEAST_TIME_FOR_THREADS = 1.7, 50e3
 Table = Iterator[list[str]]  # first the heads
 
 
@@ -76,11 +78,31 @@ def sweep(only: str) -> Table:
 
 
 def host(only: str) -> Table:
-    yield ["Workload", "rtdet, ms", "torchvision, ms", "Must"]
+    yield [
+        "Workload",
+        "rtdet, ms",
+        "torchvision, ms",
+        "Speed-up",
+        "Must",
+        "Gain of two threads",
+        "Must",
+    ]
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for t in timings([row for row in ROWS + sweep_rows.ROWS if row.on_host_too], only, "cpu"):
-        yield [t.row.name, number(t.ours / 1e3), number(t.reference[1] / 1e3), t.verdict]
+        gain = gain_of_two_threads(t.row.prepare("rtdet", "cpu").call)
+        # Greedy NMS is sequential within an image.
+        is_held = t.ours > LEAST_TIME_FOR_THREADS and "NMS" not in t.row.name
+        verdict = f"{LEAST_GAIN} {'met' if gain >= LEAST_GAIN else 'MISSED'}" if is_held else ""
+        times = (number(time / 1e3) for time in (t.ours, t.reference[1]))
+        yield [
+            t.row.name,
+            *times,
+            f"{t.speed_up:.1f}",
+            f"{t.row.must:g} {t.verdict}",
+            f"{gain:.2f}",
+            verdict,
+        ]
     torch.set_num_threads(threads)
 
 

@@ -12,9 +12,6 @@ from libraries import WIDENED, is_installed
 from row import Call, Row
 from torch import Tensor
 
-# On the host we promise at most twice torchvision's time.
-HOST_MUST = 0.5
-
 
 @dataclass(frozen=True)
 class Timing:
@@ -47,11 +44,21 @@ class Timing:
 
 def microseconds(call: Call, device: str = "cuda") -> float:
     if device == "cpu":
-        return 1e6 * statistics.median(timeit.repeat(call, number=1, repeat=3))
+        return 1e6 * statistics.median(timeit.repeat(call, number=1, repeat=7))
     from triton.testing import do_bench
 
     # It clears the L2 cache before each call.
     return 1e3 * float(do_bench(call, return_mode="median"))
+
+
+def gain_of_two_threads(call: Call) -> float:
+    """In turns, since a shared host's speed drifts."""
+
+    def seconds(threads: int) -> float:
+        torch.set_num_threads(threads)
+        return min(timeit.repeat(call, number=1, repeat=2))
+
+    return statistics.median(1 / seconds(2) * seconds(1) for _ in range(7))
 
 
 def _result_and_megabytes(call: Call, device: str) -> tuple[Tensor, float]:
@@ -77,7 +84,7 @@ def measure(row: Row, device: str) -> Iterator[Timing]:
     torch.backends.cuda.matmul.allow_tf32 = row.allows_tf32
     on_gpu = device == "cuda"
     if not on_gpu:
-        row = replace(row, must=HOST_MUST, goal=None, fixed_peer=None, peers=("torchvision",))
+        row = replace(row, must=row.host_must, goal=None, fixed_peer=None, peers=("torchvision",))
     work = row.prepare("rtdet", device)
     timing = Timing(row, microseconds(work.call, device), work.floor, {})
     for library in filter(is_installed, row.peers):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import inputs
 import torch
@@ -119,9 +120,10 @@ def _pool_for_training(library: str, device: str) -> Work:
 
 
 _BOTH = ("torchvision", "mmcv")
+_THRICE_ON_HOST: dict[str, Any] = {"on_host_too": True, "host_must": (3, 1)}
 
 ROWS = [
-    *both_ways("RoIAlign box", BOX.align, (2.5, 7), (4, 14), peers=_BOTH, on_host_too=True),
+    *both_ways("RoIAlign box", BOX.align, (2.5, 7), (4, 14), peers=_BOTH, **_THRICE_ON_HOST),
     *both_ways(
         "RoIAlign box, channels-last",
         replace(BOX, layout=torch.channels_last).align,
@@ -141,12 +143,12 @@ ROWS = [
         (3.2, 3.5),
         (4.5, 6),
         peers=_BOTH,
-        on_host_too=True,
+        **_THRICE_ON_HOST,
     ),
     *both_ways(
         "RoIAlign C4", Pooling(1024, 16, 256, 600, 14).align, (6.5, 7), (10, 16), peers=_BOTH
     ),
-    *both_ways("Multi-level RoIAlign", _pyramid, (4, 4), (8, 10), on_host_too=True),
+    *both_ways("Multi-level RoIAlign", _pyramid, (4, 4), (8, 10), **_THRICE_ON_HOST),
     *both_ways(
         "Rotated RoIAlign",
         _rotated,

@@ -42,6 +42,7 @@ class Row:
     fixed_peer: tuple[str, float] | None = None
     peers: tuple[str, ...] = ("torchvision",)
     on_host_too: bool = False
+    host_must: float = 1  # on one thread
     allows_tf32: bool = False
     # Its gradient is also timed in deterministic mode.
     may_vary: bool = False
@@ -84,6 +85,7 @@ def both_ways(
     goal: tuple[float | None, float | None] = (None, None),
     fixed_peers: tuple[tuple[str, float] | None, ...] = (None, None),
     may_vary: bool = False,
+    host_must: tuple[float, float] = (1, 1),
     **traits: Any,
 ) -> Iterator[Row]:
     for way, word in enumerate(("forward", "backward")):
@@ -97,6 +99,7 @@ def both_ways(
             must[way],
             goal[way],
             fixed_peers[way],
+            host_must=host_must[way],
             may_vary=may_vary and bool(way),
             **traits,
         )

@@ -9,6 +9,7 @@
 #include "options.h"
 
 #include "bindings/xla/xla.h"
+#include "huge_pages.h"
 #include "rtdet/rtdet.h"
 #include "torch_threads.h"
 
@@ -110,6 +111,8 @@ static PyObject *call_operator(PyObject *capsule, PyObject *arguments)
     PyObject *workspace = PyErr_Occurred() ? NULL : add_workspace(&call, allocate, &queue);
     if (!workspace)
         return NULL;
+    for (Py_ssize_t i = PyTuple_Size(inputs); i < call.count; i++)
+        prefer_huge_pages(call.tensors[i]);
     PyThreadState *thread = PyEval_SaveThread();
     const rtdet_status status =
         rtdet_op_run(call.op, call.tensors, call.count, &call.options, &queue);

@@ -5,6 +5,9 @@
 #include "kernels/boxes/box_pairs_call.h"
 #include "ops/gpu_call.h"
 
+RT_REAL_HOST_VERSIONS(box_iou_forward_cpu, box_pairs);
+RT_REAL_HOST_VERSIONS(box_iou_backward_cpu, box_pairs);
+
 _Static_assert(RTDET_BOX_XYWH == BOX_CORNER_AND_SIZE && RTDET_BOX_CXCYWH == BOX_CENTRE_AND_SIZE,
                "kernels see no public header");
 
@@ -25,7 +28,7 @@ rtdet_status rt_box_iou_forward(rt_check *check, const box_iou_call *call)
     if (!rt_is_ready(check, 0) || !p.iou.data)
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status((is_double ? box_iou_forward_cpu_f64 : box_iou_forward_cpu_f32)(&p));
+        return rt_host_status(box_iou_forward_cpu[is_double](check, &p));
 
     static const struct kernel {
         const char *name;
@@ -46,7 +49,7 @@ static rtdet_status make_gradient(const rt_check *check, const box_pairs *p)
 {
     const bool is_double = box_pairs_need_double(p);
     if (rt_on_host(check))
-        return rt_host_status((is_double ? box_iou_backward_cpu_f64 : box_iou_backward_cpu_f32)(p));
+        return rt_host_status(box_iou_backward_cpu[is_double](check, p));
     const int64_t boxes = (int64_t)p->images * p->counts[p->side];
     rt_gpu_call gpu = rt_gpu_begin(check, 0, is_double ? "box_iou_f64" : "box_iou_f32");
     if (p->is_aligned || p->counts[1 - p->side] <= BOX_PAIRS_THREADS / 2)

@@ -15,11 +15,4 @@
 #define BOX_CORNER_AND_SIZE 1
 #define BOX_CENTRE_AND_SIZE 2
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-typedef int box_iou_cpu(const box_pairs *p);
-box_iou_cpu box_iou_forward_cpu_f32, box_iou_forward_cpu_f64;
-box_iou_cpu box_iou_backward_cpu_f32, box_iou_backward_cpu_f64;
-#endif
-
 #endif

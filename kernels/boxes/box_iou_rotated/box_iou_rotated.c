@@ -6,6 +6,8 @@
 #include "kernels/parts/angle_call.h"
 #include "ops/gpu_call.h"
 
+RT_REAL_HOST_VERSIONS(box_iou_rotated_cpu, box_pairs);
+
 rtdet_status rt_box_iou_rotated(rt_check *check, const box_iou_rotated_call *call)
 {
     box_pairs p = box_pairs_of(&call->boxes1, &call->boxes2, &call->iou);
@@ -16,7 +18,7 @@ rtdet_status rt_box_iou_rotated(rt_check *check, const box_iou_rotated_call *cal
     if (!rt_is_ready(check, 0) || !p.iou.data)
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status((is_double ? box_iou_rotated_cpu_f64 : box_iou_rotated_cpu_f32)(&p));
+        return rt_host_status(box_iou_rotated_cpu[is_double](check, &p));
 
     const int64_t tiles = box_pairs_tile(&p, p.is_aligned ? BOX_PAIRS_THREADS : ROTATED_IOU_ROWS,
                                          BOX_PAIRS_THREADS, 0);

@@ -4,9 +4,12 @@
 #include "kernels/boxes/nms_call.h"
 #include "ops/gpu_call.h"
 
+RT_REAL_HOST_VERSIONS(nms_cpu, nms_params);
+RT_REAL_HOST_VERSIONS(nms_match_cpu, nms_params);
+
 rtdet_status rt_nms(rt_check *check, const nms_call *call)
 {
-    static const nms_kind upright = {{"nms_f32", "nms_f64"}, {nms_cpu_f32, nms_cpu_f64}, {16, 32}};
+    static const nms_kind upright = {{"nms_f32", "nms_f64"}, nms_cpu, {16, 32}};
     nms_params p = {NMS_FIELDS_OF(call), .use_score_threshold = call->use_score_threshold,
                     .score_threshold = call->score_threshold, .offset = call->offset,
                     .cross_multiply = call->cross_multiply};
@@ -31,6 +34,5 @@ rtdet_status rt_nms_match(rt_check *check, const nms_match_call *call)
                           .boxes_per_image = call->n,
                           .iou_threshold = call->iou_threshold,
                           .offset = call->offset};
-    return rt_host_status(
-        (rt_boxes_need_double(p.boxes.type) ? nms_match_cpu_f64 : nms_match_cpu_f32)(&p));
+    return rt_host_status(nms_match_cpu[rt_boxes_need_double(p.boxes.type)](check, &p));
 }

@@ -1,11 +1,12 @@
 /* NMS and nms_match of upright boxes, on the host. */
 #include "kernels/boxes/nms/nms_upright.h"
 
+#define NMS_IS_CHEAP 1 /* enough to compare boxes in vain */
 #include "kernels/boxes/nms_greedy.h"
 
-int RT_TYPED(nms_cpu)(const nms_params *p)
+RT_HOST_VERSION(nms_cpu, nms_params)
 {
-    return suppress_on_host(p);
+    return suppress_on_host(check, p);
 }
 
 /* Lists the best box left and those that it suppresses. Returns how many are left after them. */
@@ -23,8 +24,9 @@ static int take_group(const nms_params *p, candidate *ranked, int left)
     return spared;
 }
 
-int RT_TYPED(nms_match_cpu)(const nms_params *p)
+RT_HOST_VERSION(nms_match_cpu, nms_params)
 {
+    (void)check;
     candidate *ranked = malloc(((size_t)p->boxes_per_image + 1) * sizeof *ranked);
     if (!ranked)
         return 0;

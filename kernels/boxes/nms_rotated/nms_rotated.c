@@ -4,11 +4,9 @@
 #include "kernels/boxes/nms_call.h"
 #include "kernels/parts/angle_call.h"
 
-int nms_rotated_cpu_f32(const nms_params *p);
-int nms_rotated_cpu_f64(const nms_params *p);
+RT_REAL_HOST_VERSIONS(nms_rotated_cpu, nms_params);
 
-static const nms_kind rotated = {
-    {"nms_rotated_f32", "nms_rotated_f64"}, {nms_rotated_cpu_f32, nms_rotated_cpu_f64}, {32, 48}};
+static const nms_kind rotated = {{"nms_rotated_f32", "nms_rotated_f64"}, nms_rotated_cpu, {32, 48}};
 
 rtdet_status rt_nms_rotated(rt_check *check, const nms_rotated_call *call)
 {

@@ -5,6 +5,8 @@
 #include "kernels/boxes/soft_nms/soft_nms_params.h"
 #include "ops/gpu_call.h"
 
+RT_REAL_HOST_VERSIONS(soft_nms_cpu, soft_nms_params);
+
 _Static_assert(RTDET_SOFT_NMS_LINEAR == DECAY_LINEAR && RTDET_SOFT_NMS_GAUSSIAN == DECAY_GAUSSIAN,
                "kernels see no public header");
 
@@ -18,7 +20,7 @@ static rtdet_status run(rt_check *check, soft_nms_params *p)
     if (!rt_is_ready(check, workspace_size))
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status((is_double ? soft_nms_cpu_f64 : soft_nms_cpu_f32)(p));
+        return rt_host_status(soft_nms_cpu[is_double](check, p));
 
     rt_gpu_call call =
         rt_gpu_begin(check, workspace_size, is_double ? "soft_nms_f64" : "soft_nms_f32");

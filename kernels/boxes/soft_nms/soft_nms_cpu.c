@@ -1,10 +1,12 @@
-/* Soft-NMS on the host. */
-#include <stdlib.h>
-
+/* Soft-NMS on the host. A task is an image. */
 #include "kernels/boxes/soft_nms/soft_nms_math.h"
+#include "ops/host_call.h"
 
-static void emit_in_image(const soft_nms_params *p, int image, candidate *list)
+static void emit_in_image(const void *job, rt_i64 task, void *scratch)
 {
+    const soft_nms_params *p = job;
+    const int image = (int)task;
+    candidate *list = scratch;
     int end = p->nms.boxes_per_image, count = 0;
     for (int index = 0; index < end; index++)
         list[index] = load_candidate(&p->nms, image, index);
@@ -27,13 +29,8 @@ static void emit_in_image(const soft_nms_params *p, int image, candidate *list)
         store_emitted(p, image, slot, -1, 0);
 }
 
-int RT_TYPED(soft_nms_cpu)(const soft_nms_params *p)
+RT_HOST_VERSION(soft_nms_cpu, soft_nms_params)
 {
-    candidate *list = malloc(((size_t)p->nms.boxes_per_image + 1) * sizeof *list);
-    if (!list)
-        return 0;
-    for (int image = 0; image < p->nms.images; image++)
-        emit_in_image(p, image, list);
-    free(list);
-    return 1;
+    return rt_host_for(check, emit_in_image, p, p->nms.images,
+                       (size_t)p->nms.boxes_per_image * sizeof(candidate));
 }

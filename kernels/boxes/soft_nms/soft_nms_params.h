@@ -20,10 +20,4 @@ typedef struct soft_nms_params {
     double sigma, min_score;
 } soft_nms_params;
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-int soft_nms_cpu_f32(const soft_nms_params *p);
-int soft_nms_cpu_f64(const soft_nms_params *p);
-#endif
-
 #endif

@@ -4,6 +4,9 @@
 #include "kernels/deformable/deform_conv/deform_conv_gpu.h"
 #include "ops/gpu_call.h"
 
+RT_HOST_VERSIONS(conv_forward_cpu, conv_params);
+RT_HOST_VERSIONS(conv_backward_cpu, conv_params);
+
 static void expect_output_side(rt_check *check, const deform_conv_call *call, int axis)
 {
     const char *side = axis == RT_Y ? "height" : "width";
@@ -54,8 +57,6 @@ static void plan_packings(rt_check *check, conv_params *p, const rt_operand *inp
 
 static rtdet_status run(rt_check *check, const conv_params *p, const conv_request *request)
 {
-    static conv_cpu *const on_host[][4] = {RT_HOST_FUNCTIONS(conv_forward_cpu),
-                                           RT_HOST_FUNCTIONS(conv_backward_cpu)};
     if (check->status ||
         !rt_is_ready(check, check->shapes_only ? conv_workspace_size(p, request) : 0))
         return check->status;
@@ -63,8 +64,11 @@ static rtdet_status run(rt_check *check, const conv_params *p, const conv_reques
         return conv_run_on_gpu(check, p, request);
     rt_expect(check, p->input.places <= RT_MAX_SIZE,
               "input has over 2^31 pixels, but on the host must have fewer");
-    return check->status ? check->status
-                         : rt_host_status(on_host[request->way][p->input.tensor.view.type](p));
+    if (check->status)
+        return check->status;
+    const int type = p->input.tensor.view.type;
+    return rt_host_status(request->way == RT_FORWARD ? conv_forward_cpu[type](check, p)
+                                                     : conv_backward_cpu[type](check, p));
 }
 
 static rtdet_status convolve(rt_check *check, const deform_conv_call *call, rt_direction way)

@@ -62,12 +62,4 @@ typedef struct conv_params {
     void *input_sums, *weight_sums, *bias_sums; /* reals */
 } conv_params;
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-typedef int conv_cpu(const conv_params *p);
-conv_cpu conv_forward_cpu_f16, conv_forward_cpu_bf16, conv_forward_cpu_f32, conv_forward_cpu_f64;
-conv_cpu conv_backward_cpu_f16, conv_backward_cpu_bf16, conv_backward_cpu_f32,
-    conv_backward_cpu_f64;
-#endif
-
 #endif

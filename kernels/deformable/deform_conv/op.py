@@ -107,7 +107,7 @@ OPS = [
             Module("deform_conv_forward_thin", "f16 bf16 f32"),
             Module("deform_conv_backward_thin", "f16 bf16 f32"),
         ],
-        host={"deform_conv_cpu.c": "f16 bf16 f32 f64"},
+        host={f"deform_conv_{way}_cpu.c": "f16 bf16 f32 f64" for way in ("forward", "backward")},
         has_early_cubins=True,
     )
 ]

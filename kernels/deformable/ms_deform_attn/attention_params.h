@@ -43,13 +43,4 @@ typedef struct attention_params {
     rt_cell_lists lists;
 } attention_params;
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-typedef int attention_cpu(const attention_params *p);
-attention_cpu attention_forward_cpu_f16, attention_forward_cpu_bf16, attention_forward_cpu_f32,
-    attention_forward_cpu_f64;
-attention_cpu attention_backward_cpu_f16, attention_backward_cpu_bf16, attention_backward_cpu_f32,
-    attention_backward_cpu_f64;
-#endif
-
 #endif

@@ -6,6 +6,9 @@
 #include "kernels/deformable/ms_deform_attn/attention_params.h"
 #include "kernels/parts/cell_lists_call.h"
 
+RT_HOST_VERSIONS(attention_forward_cpu, attention_params);
+RT_HOST_VERSIONS(attention_backward_cpu, attention_params);
+
 /* Backward, images go in batches of up to this many points and rows, or one at a time. */
 #define BATCH_ITEMS (1 << 24)
 
@@ -142,8 +145,6 @@ static void run_backward(rt_gpu_call *call, const attention_params *whole,
 static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
                         const attention_layout *layout)
 {
-    static attention_cpu *const on_host[][4] = {RT_HOST_FUNCTIONS(attention_forward_cpu),
-                                                RT_HOST_FUNCTIONS(attention_backward_cpu)};
     static const char *const modules[][4] = {
         RT_MODULE_NAMES("ms_deform_attn_forward"), RT_MODULE_NAMES("ms_deform_attn_backward"),
         RT_MODULE_NAMES("ms_deform_attn_backward_by_elements")};
@@ -151,7 +152,8 @@ static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
     if (!rt_is_ready(check, layout->size))
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(on_host[way][type](p));
+        return rt_host_status(way == RT_FORWARD ? attention_forward_cpu[type](check, p)
+                                                : attention_backward_cpu[type](check, p));
 
     p->team_width = rt_max(rt_team_width(vectors_of_head(p), RT_WARP), ATTENTION_LEAST_TEAM);
     p->is_vectorized = lies_in_vectors(&p->value, p->channels) &&

@@ -1,7 +1,6 @@
-/* Deformable attention on the host, one head of one image at a time. */
-#include <stdlib.h>
-
+/* Deformable attention on the host. A task is one head of one image. */
 #include "kernels/deformable/ms_deform_attn/attention_points.h"
+#include "ops/host_call.h"
 
 typedef struct host_job {
     attention_level levels[ATTENTION_MAX_LEVELS];
@@ -79,33 +78,42 @@ static void take_head(const attention_params *p, const host_job *job, query_head
         store_row(p, &p->grad_value, who, row, job->sums + (rt_i64)row * p->channels);
 }
 
-static int attend(const attention_params *p, int is_backward)
+static size_t head_size(const attention_params *p)
 {
-    const size_t head_size = (size_t)p->rows * (size_t)p->channels;
-    host_job job = {.query = calloc((is_backward ? 2 : 1) * head_size + (size_t)p->channels + 1,
-                                    sizeof(rt_real))};
-    if (!job.query)
-        return 0;
-    job.values = job.query + p->channels;
-    job.sums = job.values + head_size;
+    return (size_t)p->rows * (size_t)p->channels;
+}
+
+static void attend(const attention_params *p, rt_i64 index, rt_real *scratch, int is_backward)
+{
+    host_job job = {.query = scratch, .values = scratch + p->channels};
+    job.sums = job.values + head_size(p);
     attention_level within[ATTENTION_MAX_LEVELS];
     for (int level = 0; level < p->level_count; level++) {
         within[level] = level_if_within(p, level);
         job.levels[level] = sound_level(within, level);
     }
-    for (int image = 0; image < p->images; image++)
-        for (int head = 0; head < p->heads.value; head++)
-            take_head(p, &job, (query_head){image, 0, head}, is_backward);
-    free(job.query);
-    return 1;
+    const int head = rt_take_digit(&index, p->heads);
+    take_head(p, &job, (query_head){(int)index, 0, head}, is_backward);
 }
 
-int RT_TYPED(attention_forward_cpu)(const attention_params *p)
+RT_TASK(attend_forward, attention_params)
 {
-    return attend(p, 0);
+    attend(job, index, scratch, 0);
 }
 
-int RT_TYPED(attention_backward_cpu)(const attention_params *p)
+RT_TASK(attend_backward, attention_params)
 {
-    return attend(p, 1);
+    attend(job, index, scratch, 1);
+}
+
+RT_HOST_VERSION(attention_forward_cpu, attention_params)
+{
+    return rt_host_for(check, attend_forward, p, (rt_i64)p->images * p->heads.value,
+                       (head_size(p) + (size_t)p->channels) * sizeof(rt_real));
+}
+
+RT_HOST_VERSION(attention_backward_cpu, attention_params)
+{
+    return rt_host_for(check, attend_backward, p, (rt_i64)p->images * p->heads.value,
+                       (2 * head_size(p) + (size_t)p->channels) * sizeof(rt_real));
 }

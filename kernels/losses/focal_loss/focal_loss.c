@@ -7,6 +7,9 @@
 #include "kernels/losses/focal_loss/focal_params.h"
 #include "ops/gpu_call.h"
 
+RT_HOST_VERSIONS(sigmoid_focal_cpu, focal_params);
+RT_HOST_VERSIONS(softmax_focal_cpu, focal_params);
+
 /* Enough to fill any GPU, and few enough for one block to add up their sums. */
 #define MAX_SUMMING_BLOCKS 4096
 
@@ -118,8 +121,6 @@ static void choose_sigmoid_path(focal_params *p)
 
 static rtdet_status run(rt_check *check, const focal_job *job, focal_params *p)
 {
-    static focal_cpu *const on_host[][4] = {RT_HOST_FUNCTIONS(sigmoid_focal_cpu),
-                                            RT_HOST_FUNCTIONS(softmax_focal_cpu)};
     static const char *const modules[][4] = {RT_MODULE_NAMES("sigmoid_focal_loss"),
                                              RT_MODULE_NAMES("softmax_focal_loss")};
     const int type = p->logits.type;
@@ -129,10 +130,9 @@ static rtdet_status run(rt_check *check, const focal_job *job, focal_params *p)
         return check->status;
     if (job->kind == SIGMOID && p->elements > 0)
         choose_sigmoid_path(p);
-    if (rt_on_host(check)) {
-        on_host[job->kind][type](p);
-        return RTDET_OK;
-    }
+    if (rt_on_host(check))
+        return rt_host_status(job->kind == SIGMOID ? sigmoid_focal_cpu[type](check, p)
+                                                   : softmax_focal_cpu[type](check, p));
 
     enum { LANE_COLUMNS = 4 };
     p->team_width = rt_team_width(p->classes.value / LANE_COLUMNS, RT_WARP);

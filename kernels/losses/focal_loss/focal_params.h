@@ -29,12 +29,4 @@ typedef struct focal_params {
     int blocks;
 } focal_params;
 
-#ifndef __cplusplus
-typedef void focal_cpu(const focal_params *p);
-focal_cpu sigmoid_focal_cpu_f16, sigmoid_focal_cpu_bf16, sigmoid_focal_cpu_f32,
-    sigmoid_focal_cpu_f64;
-focal_cpu softmax_focal_cpu_f16, softmax_focal_cpu_bf16, softmax_focal_cpu_f32,
-    softmax_focal_cpu_f64;
-#endif
-
 #endif

@@ -28,6 +28,20 @@ RT_FN float log1p_of_fraction(float x)
 }
 #endif
 
+#if RT_TYPE == RT_F64 || defined(__CUDACC_RTC__)
+#define focal_log RT_BY_REAL(logf, log)
+#else
+/* A call of logf would keep the host's loop from vectors. */
+RT_FN float focal_log(float x)
+{
+    const rt_u32 bits = rt_float_bits(x);
+    const float fraction = rt_bits_float((bits & 0x7fffff) | 0x3f800000) - 1;
+    const float value =
+        (float)((int)(bits >> 23) - 127) * 0.693147181f + log1p_of_fraction(fraction);
+    return x > 0 ? value : x == 0 ? -INFINITY : NAN;
+}
+#endif
+
 typedef struct logistic {
     rt_real p, not_p;
     rt_real tail; /* softplus(x) - max(x, 0), the same for -x. NaN if x is. */
@@ -85,7 +99,7 @@ RT_FN focal_terms dense_terms(const focal_params *p, rt_real logit, rt_real targ
     const rt_real miss = target * at.not_p + rest * at.p;
     rt_real focus = gamma == 0 ? 1 : miss * miss;
     if (gamma != 2 && gamma != 0)
-        focus = focal_power(RT_BY_REAL(logf, log)(miss), gamma);
+        focus = focal_power(focal_log(miss), gamma);
     const rt_real by_miss =
         rt_abs(miss) > (rt_real)1e-30 ? gamma * focus * focal_reciprocal(miss) : 0;
     const focal_terms terms = {weight * entropy * focus,

@@ -99,5 +99,5 @@ RT_FN rt_pixel_pair pixels_of(const sampling_params *p, const bin_plan *plan, in
     return rt_clamped_pair(position, size, wanted);
 }
 
-#define SAMPLING_ON_HOST RT_TYPED(deform_roi_pool_cpu)
+#define SAMPLING_ON_HOST deform_roi_pool_cpu
 #include "kernels/regions/sampling.h"

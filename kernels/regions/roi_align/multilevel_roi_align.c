@@ -5,6 +5,8 @@
 #include "kernels/regions/roi_align/roi_align_steps.h"
 #include "ops/gpu_call.h"
 
+RT_REAL_HOST_VERSIONS(roi_deal_cpu, roi_level_params);
+
 typedef struct pyramid {
     rt_direction way;
     roi_level_params dealing;
@@ -65,7 +67,7 @@ static rtdet_status run(rt_check *check, pyramid *job)
     if (rt_on_host(check)) {
         if (!(dealing->dealt = malloc(dealt_size)))
             return rt_out_of_memory();
-        (real == RT_F64 ? roi_deal_cpu_f64 : roi_deal_cpu_f32)(dealing);
+        roi_deal_cpu[real == RT_F64](check, dealing);
         const rtdet_status status = pool_levels(check, job, real);
         free(dealing->dealt);
         return status;

@@ -6,6 +6,9 @@
 
 #include "kernels/parts/float_sums_call.h"
 
+RT_HOST_VERSIONS(roi_align_forward_cpu, roi_align_params);
+RT_HOST_VERSIONS(roi_align_backward_cpu, roi_align_params);
+
 #define CACHE_LINE 128
 /* Backward, a tile's blocks run side by side, and so find its RoIs in the cache. */
 #define ADJACENT_GROUPS 16
@@ -124,14 +127,13 @@ static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
 
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
 {
-    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_forward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
                                              RT_MODULE_NAMES("roi_align_max_forward"),
                                              RT_MODULE_NAMES("roi_align_forward_by_bins")};
     if (p->roi_count == 0)
         return RTDET_OK;
     if (rt_on_host(check))
-        return rt_host_status(on_host[p->map.view.type](p));
+        return rt_host_status(roi_align_forward_cpu[p->map.view.type](check, p));
 
     const bool goes_by_bins = !p->is_max && p->channels <= ROI_FEW_CHANNELS;
     rt_gpu_call call =
@@ -220,7 +222,6 @@ size_t roi_align_backward_room(const roi_align_params *p)
 
 rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
 {
-    static roi_align_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_align_backward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
                                              RT_MODULE_NAMES("roi_align_max_backward"),
                                              RT_MODULE_NAMES("roi_align_backward_small")};
@@ -228,7 +229,7 @@ rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
     if (!p->map.view.data)
         return RTDET_OK;
     if (rt_on_host(check))
-        return rt_host_status(on_host[type](p));
+        return rt_host_status(roi_align_backward_cpu[type](check, p));
     if (adds_atomically(p))
         return add_atomically(check, p);
 

@@ -76,16 +76,4 @@ typedef struct roi_level_params {
     double roi_scale;
 } roi_level_params;
 
-#ifndef __cplusplus
-void roi_deal_cpu_f32(const roi_level_params *p);
-void roi_deal_cpu_f64(const roi_level_params *p);
-
-/* They return 0 if memory ran out. */
-typedef int roi_align_cpu(const roi_align_params *p);
-roi_align_cpu roi_align_forward_cpu_f16, roi_align_forward_cpu_bf16, roi_align_forward_cpu_f32,
-    roi_align_forward_cpu_f64;
-roi_align_cpu roi_align_backward_cpu_f16, roi_align_backward_cpu_bf16, roi_align_backward_cpu_f32,
-    roi_align_backward_cpu_f64;
-#endif
-
 #endif

@@ -38,5 +38,5 @@ RT_FN rt_pixel_pair pixels_of(const sampling_params *p, const bin_plan *plan, in
     return size == 1 ? rt_pair_at(0, 0, wanted) : rt_pair_at(low, position - (rt_real)low, wanted);
 }
 
-#define SAMPLING_ON_HOST RT_TYPED(roi_align_lattice_cpu)
+#define SAMPLING_ON_HOST roi_align_lattice_cpu
 #include "kernels/regions/sampling.h"

@@ -64,5 +64,5 @@ RT_FN rt_pixel_pair pixels_of(const sampling_params *p, const bin_plan *plan, in
                            map_size(p, axis), wanted);
 }
 
-#define SAMPLING_ON_HOST RT_TYPED(roi_align_rotated_cpu)
+#define SAMPLING_ON_HOST roi_align_rotated_cpu
 #include "kernels/regions/sampling.h"

@@ -37,5 +37,5 @@ RT_FN rt_pixel_pair pixels_of(const sampling_params *p, const bin_plan *plan, in
     return rt_zero_padded_pair(plan->position[axis], map_size(p, axis), wanted);
 }
 
-#define SAMPLING_ON_HOST RT_TYPED(roi_crop_cpu)
+#define SAMPLING_ON_HOST roi_crop_cpu
 #include "kernels/regions/sampling.h"

@@ -5,6 +5,9 @@
 #include "kernels/parts/packing_call.h"
 #include "kernels/regions/roi_pool/roi_pool_params.h"
 
+RT_HOST_VERSIONS(roi_pool_forward_cpu, roi_pool_params);
+RT_HOST_VERSIONS(roi_pool_backward_cpu, roi_pool_params);
+
 /* Tiles pay if they are many and well filled. But they are slow to keep an argmax, and where a
  * whole plane fits the L1 cache, no window is too large to do without them. */
 static bool suits_tiles(const roi_pool_params *p)
@@ -36,7 +39,6 @@ static void pool_by_bins(rt_gpu_call *call, roi_pool_params *p)
 
 static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
 {
-    static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_forward_cpu);
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_pool_forward_by_bins"),
                                              RT_MODULE_NAMES("roi_pool_forward")};
     const int type = p->map.view.type;
@@ -51,7 +53,7 @@ static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
     if (!rt_is_ready(check, workspace_size))
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(on_host[type](p));
+        return rt_host_status(roi_pool_forward_cpu[type](check, p));
 
     rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[has_tiles][type]);
     if (packs) {
@@ -94,7 +96,6 @@ static rtdet_status add_atomically(const rt_check *check, roi_pool_params *p)
 
 static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_deterministic)
 {
-    static roi_pool_cpu *const on_host[] = RT_HOST_FUNCTIONS(roi_pool_backward_cpu);
     static const char *const modules[] = RT_MODULE_NAMES("roi_pool_backward");
     const int type = p->map.view.type, *shape = p->map.shape;
     const rt_i64 pixels = (rt_i64)shape[2] * shape[3], planes = (rt_i64)shape[0] * shape[1];
@@ -108,7 +109,7 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
     if (!rt_is_ready(check, workspace_size) || pixels * planes == 0)
         return check->status;
     if (rt_on_host(check))
-        return rt_host_status(on_host[type](p));
+        return rt_host_status(roi_pool_backward_cpu[type](check, p));
     if (is_atomic)
         return add_atomically(check, p);
 

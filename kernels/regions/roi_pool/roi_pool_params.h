@@ -25,13 +25,4 @@ typedef struct roi_pool_params {
     rt_view sums; /* float_sums.h */
 } roi_pool_params;
 
-#ifndef __cplusplus
-/* They return 0 if memory ran out. */
-typedef int roi_pool_cpu(const roi_pool_params *p);
-roi_pool_cpu roi_pool_forward_cpu_f16, roi_pool_forward_cpu_bf16, roi_pool_forward_cpu_f32,
-    roi_pool_forward_cpu_f64;
-roi_pool_cpu roi_pool_backward_cpu_f16, roi_pool_backward_cpu_bf16, roi_pool_backward_cpu_f32,
-    roi_pool_backward_cpu_f64;
-#endif
-
 #endif

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from typing import Any, Callable
 
@@ -31,6 +32,14 @@ def _inclusive_on_host(threshold: float, boxes: Tensor) -> float:
     real, bits = ("d", "q") if boxes.element_size() == 8 else ("f", "i")
     below = struct.unpack(bits, struct.pack(real, threshold))[0] - 1
     return float(struct.unpack(real, struct.pack(bits, below))[0])
+
+
+def as_torchvision_compares(threshold: float, boxes: Tensor) -> float:
+    """On the host it leaves the threshold a double, so a float32 IoU of 0.3 is above 0.3."""
+    if _bridge.is_on_gpu(boxes) or boxes.element_size() == 8 or not 0 < threshold < 1:
+        return threshold
+    unit = 2.0 ** (math.floor(math.log2(threshold)) - 23)  # of float32's last place
+    return float(threshold // unit * unit)
 
 
 def equal_scores(boxes: Tensor) -> Tensor:

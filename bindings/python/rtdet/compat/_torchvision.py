@@ -13,7 +13,7 @@ from rtdet import _derivatives
 from rtdet.compat import _dispatcher, _entries, _state
 from rtdet.compat._bridge import Tensor
 from rtdet.compat._recorded import recorded
-from rtdet.compat._torchvision_operators import OPERATORS, Operator
+from rtdet.compat._torchvision_operators import OPERATORS, UNTUNED_OPERATORS, Operator
 
 _SHORTCUTS = ("batched_nms", "MultiScaleRoIAlign", "roi_align._roi_align")
 _served: set[tuple[str, str]] = set()
@@ -64,7 +64,9 @@ def _register_autocast(operator: Operator, device: str) -> None:
 
 def _override(operator: Operator, device: str, is_ours_alone: bool) -> None:
     has_rules_in_python = "torchvision._autograd_registrations" in sys.modules
-    _dispatcher.override("torchvision", operator.name, device, operator.forward)
+    is_contested = device == "cpu" and not is_ours_alone
+    forward = (operator.contested_forward if is_contested else None) or operator.forward
+    _dispatcher.override("torchvision", operator.name, device, forward)
     if operator.backward:
         _dispatcher.override("torchvision", f"_{operator.name}_backward", device, operator.backward)
         if is_ours_alone or has_rules_in_python:
@@ -101,9 +103,8 @@ def _has(operator: Operator) -> bool:
     return _dispatcher.has_operator("torchvision", operator.name)
 
 
-def _serve_operator(function: str, device: str, is_ours_alone: bool) -> None:
-    operator = OPERATORS[function]
-    if function == "box_iou" and not _has(operator):
+def _serve_operator(operator: Operator, device: str, is_ours_alone: bool) -> None:
+    if operator is OPERATORS["box_iou"] and not _has(operator):
         raise _state.LeftAloneError("this torchvision has no kernel for it")
     if hasattr(torch, "library"):
         _override(operator, device, is_ours_alone)
@@ -117,7 +118,7 @@ def _serve(function: str, device: str, is_ours_alone: bool) -> None:
     if (function, device) in _served:
         return
     if function in OPERATORS:
-        _serve_operator(function, device, is_ours_alone)
+        _serve_operator(OPERATORS[function], device, is_ours_alone)
     elif hasattr(getattr(torch, "library", None), "register_autograd"):
         importlib.import_module("rtdet.compat._torchvision_shortcuts").replace(function, device)
     else:
@@ -125,8 +126,21 @@ def _serve(function: str, device: str, is_ours_alone: bool) -> None:
     _served.add((function, device))
 
 
+def _serve_untuned() -> None:
+    for operator in UNTUNED_OPERATORS:
+        for device in ("cpu", "cuda"):
+            if (operator.name, device) not in _served:
+                _serve_operator(operator, device, True)
+            _served.add((operator.name, device))
+
+
 def take_over(torchvision: ModuleType, device: str = "cuda") -> None:
     is_ours_alone = _state.is_replaced("torchvision.extension")
+    # A working host kernel is replaced only where a call can still be handed over to it.
+    can_hand_over = hasattr(getattr(torch, "library", None), "get_kernel")
+    takes_host = is_ours_alone or (can_hand_over and not getattr(torch.version, "hip", None))
     for function in (*OPERATORS, *_SHORTCUTS):
-        for each in ("cpu", "cuda") if is_ours_alone else (device,):
+        for each in ("cpu", "cuda") if takes_host else (device,):
             _state.attempt(f"torchvision.ops.{function}", _serve, function, each, is_ours_alone)
+    if is_ours_alone:
+        _state.attempt("torchvision.extension", _serve_untuned)

@@ -33,16 +33,16 @@ _SERVED = [
     f"_roi_pool_backward({_GRAD}, Tensor argmax, {_BINS}, {_MAP}) -> Tensor",
     f"deform_conv2d({_CONV}) -> Tensor",
     f"_deform_conv2d_backward(Tensor grad, {_CONV}) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
-]
-_LACKING = [
-    f"qnms{_NMS}",
-    "qroi_align(Tensor input, Tensor rois, float input_scale, int input_zero_point,"
-    f" float rois_scale, int rois_zero_point, {_BINS}, {_SAMPLING}) -> Tensor",
     f"ps_roi_align({_POOL}, int sampling_ratio) -> (Tensor, Tensor)",
     f"_ps_roi_align_backward({_GRAD}, Tensor channel_mapping, {_BINS}, int sampling_ratio, {_MAP})"
     " -> Tensor",
     f"ps_roi_pool({_POOL}) -> (Tensor, Tensor)",
     f"_ps_roi_pool_backward({_GRAD}, Tensor channel_mapping, {_BINS}, {_MAP}) -> Tensor",
+]
+_LACKING = [
+    f"qnms{_NMS}",
+    "qroi_align(Tensor input, Tensor rois, float input_scale, int input_zero_point,"
+    f" float rois_scale, int rois_zero_point, {_BINS}, {_SAMPLING}) -> Tensor",
 ]
 
 

@@ -15,14 +15,15 @@ from torch import Tensor
 import rtdet.torch as ops
 from rtdet import _derivatives, _tracers
 from rtdet._generated.constants import MAX_LEVELS
-from rtdet.compat import _fingerprints
+from rtdet.compat import _boxes, _fingerprints
 
 
 def _batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
     # torchvision takes no boxes in any shape, and labels from any device.
     if not boxes.numel():
         return None
-    return ops.batched_nms(boxes, scores, idxs.to(boxes.device), iou_threshold)
+    threshold = _boxes.as_torchvision_compares(iou_threshold, boxes)
+    return ops.batched_nms(boxes, scores, idxs.to(boxes.device), threshold)
 
 
 def _pool_levels(
