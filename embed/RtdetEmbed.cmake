@@ -82,7 +82,7 @@ endfunction()
 #                  [DEFINES name=value...] [OPTIONS nvrtc-option...] [INCLUDE_DIRECTORIES dir...])
 #
 # Adds a module to a bundle: its source, PTX for each tier (50:6.0 unless given), and a cubin for
-# each of ARCHS.
+# each of ARCHS. A tier such as 90a:8.0 is for exactly that GPU.
 function(rtdet_add_module bundle name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "SOURCE;GROUP"
                         "TIERS;ARCHS;DEFINES;OPTIONS;INCLUDE_DIRECTORIES")
@@ -100,13 +100,10 @@ function(rtdet_add_module bundle name)
   if(NOT arg_GROUP)
     set(arg_GROUP ${name})
   endif()
-  if(NOT RTDET_ZSTD_LEVEL)
-    set(RTDET_ZSTD_LEVEL 9)
-  endif()
   cmake_path(ABSOLUTE_PATH arg_SOURCE)
   rtdet_normalize_archs(cubins ${arg_ARCHS})
 
-  set(arguments name=${name} group=${arg_GROUP} level=${RTDET_ZSTD_LEVEL} option=--std=c++14)
+  set(arguments name=${name} group=${arg_GROUP} option=--std=c++14)
   if(RTDET_IMAGE_STORE)
     list(APPEND arguments store=${RTDET_IMAGE_STORE})
   endif()
@@ -138,10 +135,13 @@ function(rtdet_embed_bundle target bundle)
   if(NOT parts)
     message(FATAL_ERROR "The bundle ${bundle} has no module in this folder: use rtdet_add_module.")
   endif()
+  if(NOT RTDET_ZSTD_LEVEL)
+    set(RTDET_ZSTD_LEVEL 9)
+  endif()
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${bundle})
   add_custom_command(
     OUTPUT ${stem}.bundle ${stem}.bundle.c DEPENDS rtdet::pack ${parts}
-    COMMAND rtdet::pack link ${stem}.bundle ${stem}.bundle.c ${bundle} ${parts}
+    COMMAND rtdet::pack link ${stem}.bundle ${stem}.bundle.c ${bundle} level=${RTDET_ZSTD_LEVEL} ${parts}
     COMMENT "Linking bundle ${bundle}" VERBATIM)
   target_sources(${target} PRIVATE ${stem}.bundle.c)
 endfunction()

@@ -42,10 +42,15 @@ static bool add_tier(rt_module_record *module, const char *value)
     rt_next_item(&value, ":", sm, sizeof sm);
     rt_next_item(&value, ":", isa, sizeof isa);
     /* An ISA is written as an architecture is: 7.0 or 70. */
-    const rt_tier tier = {(uint16_t)rt_parse_arch(sm), (uint16_t)rt_parse_arch(isa)};
+    rt_tier tier = {(uint16_t)rt_parse_arch(sm), (uint16_t)rt_parse_arch(isa)};
+    const bool is_exact = strpbrk(sm + strcspn(sm, "0123456789"), "aA") != NULL;
+    if (tier.sm < (is_exact ? RT_FIRST_EXACT_SM : RT_FLOOR_SM) ||
+        tier.isa < (is_exact ? RT_FIRST_EXACT_ISA : RT_FLOOR_ISA))
+        return false;
+    tier.isa |= is_exact ? RT_EXACT_TIER : 0;
     const uint32_t count = module->tier_count;
-    if (tier.sm < RT_FLOOR_SM || tier.isa < RT_FLOOR_ISA || count == RT_MAX_TIERS ||
-        (count > 0 && tier.sm <= module->tiers[count - 1].sm))
+    if (count == RT_MAX_TIERS ||
+        (count > 0 && rt_tier_rank(tier) <= rt_tier_rank(module->tiers[count - 1])))
         return false;
     module->tiers[module->tier_count++] = tier;
     return true;
@@ -97,14 +102,13 @@ static bool add_image(job *work, rt_image_kind kind, image_plan plan)
         rt_nvrtc_compile(plan.nvrtc, (rt_source){&work->source.files, work->module.options}, kind,
                          plan.sm, plan.tier, &image, &why);
     if (made) {
-        const rt_image_record record = {
-            .kind = (uint16_t)kind,
-            .sm = (uint16_t)plan.sm,
-            .tier = plan.tier,
-            .producer_cuda = (uint32_t)plan.nvrtc->cuda,
-            .isa = kind == RT_PTX ? (uint32_t)rt_ptx_relabel(&image, 0) : 0,
-            .blob = rt_writer_add_bytes(&work->writer, &image, work->zstd_level)};
-        rt_writer_add_image(&work->writer, &record);
+        const rt_image_record record = {.kind = (uint16_t)kind,
+                                        .sm = (uint16_t)plan.sm,
+                                        .tier = plan.tier,
+                                        .producer_cuda = (uint32_t)plan.nvrtc->cuda,
+                                        .isa = kind == RT_PTX ? (uint32_t)rt_ptx_relabel(&image, 0)
+                                                              : 0};
+        rt_writer_add_image(&work->writer, &record, &image);
     } else {
         fprintf(stderr, "%s, tier %d, sm_%d, NVRTC %d.%d: %s\n", work->module.name, plan.tier.sm,
                 plan.sm, RT_CUDA_PARTS(plan.nvrtc->cuda), rt_text(&why));
@@ -134,10 +138,8 @@ static bool add_images(job *work)
 
 static bool compile_module(job *work, rt_buffer *bundle)
 {
-    rt_module_record *module = &work->module;
-    module->source = rt_writer_add_bytes(&work->writer, &work->source.files, work->zstd_level);
-    rt_writer_add_module(&work->writer, module);
-    return add_images(work) && rt_writer_finish(&work->writer, bundle);
+    rt_writer_add_module(&work->writer, &work->module, &work->source.files);
+    return add_images(work) && rt_writer_finish(&work->writer, work->zstd_level, bundle);
 }
 
 static void write_recipe(const job *work, rt_buffer *recipe)

@@ -1,6 +1,7 @@
 /* Joins bundles into one, and writes it as a file and as C source. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "embed/commands.h"
@@ -8,17 +9,20 @@
 #include "runtime/bundle.h"
 #include "runtime/bundle_writer.h"
 
-static void copy_module(rt_bundle_writer *writer, const rt_module *module)
+static bool copy_module(rt_bundle_writer *writer, const rt_module *module)
 {
-    const char *frames = module->bundle->frames;
-    rt_module_record record = module->record;
-    record.source = rt_writer_add_frame(writer, record.source, frames + record.source.offset);
-    rt_writer_add_module(writer, &record);
-    for (size_t i = 0; i < record.image_count; i++) {
-        rt_image_record image = module->images[i];
-        image.blob = rt_writer_add_frame(writer, image.blob, frames + image.blob.offset);
-        rt_writer_add_image(writer, &image);
+    rt_buffer bytes = {0};
+    bool sound = module->record.source.size == 0 ||
+                 rt_bundle_unpack(module->bundle, module->record.source, &bytes);
+    rt_writer_add_module(writer, &module->record, &bytes);
+    for (size_t i = 0; sound && i < module->record.image_count; i++) {
+        sound = rt_bundle_unpack(module->bundle, module->images[i].blob, &bytes);
+        rt_writer_add_image(writer, &module->images[i], &bytes);
     }
+    if (!sound)
+        fprintf(stderr, "the module %s is damaged\n", module->record.name);
+    rt_buffer_free(&bytes);
+    return sound;
 }
 
 static rt_bundle *open_or_complain(const char *path, const rt_buffer *bytes)
@@ -36,13 +40,13 @@ static bool copy_part(rt_bundle_writer *writer, const char *path)
     if (error)
         fprintf(stderr, "cannot read %s: %s\n", path, strerror(error));
     rt_bundle *part = error ? NULL : open_or_complain(path, &bytes);
-    const bool opened = part != NULL;
-    for (size_t i = 0; opened && i < part->module_count; i++)
-        copy_module(writer, &part->modules[i]);
-    if (opened)
+    bool good = part != NULL;
+    for (size_t i = 0; good && i < part->module_count; i++)
+        good = copy_module(writer, &part->modules[i]);
+    if (part)
         rt_bundle_free(part);
     rt_buffer_free(&bytes);
-    return opened;
+    return good;
 }
 
 /* As 64-bit words, which compilers read several times faster than bytes. */
@@ -71,10 +75,15 @@ bool link_command(int argc, char **argv)
     const char *output = argv[0], *c_file = argv[1], *symbol = argv[2];
     rt_bundle_writer writer = {0};
     bool good = true;
-    for (int i = 3; i < argc && good; i++)
-        good = copy_part(&writer, argv[i]);
+    int zstd_level = 0;
+    for (int i = 3; i < argc && good; i++) {
+        if (strncmp(argv[i], "level=", strlen("level=")) == 0)
+            zstd_level = (int)strtol(argv[i] + strlen("level="), NULL, 10);
+        else
+            good = copy_part(&writer, argv[i]);
+    }
     rt_buffer bytes = {0};
-    good = rt_writer_finish(&writer, &bytes) && good;
+    good = rt_writer_finish(&writer, zstd_level, &bytes) && good;
     /* Opening it finds two modules of one name. */
     rt_bundle *joined = good ? open_or_complain(output, &bytes) : NULL;
     good = joined && write_output(output, &bytes) && write_c_source(c_file, symbol, &bytes);

@@ -38,7 +38,7 @@ image_plan plan_cubin(const compilers *set, int sm, const rt_tier *tiers, size_t
     image_plan best = {0};
     while (!best.nvrtc && tier_count-- > 0)
         for (int i = 0; i < set->count && !(best.nvrtc && best.nvrtc->cuda >= preferred_cuda); i++)
-            if (tiers[tier_count].sm <= sm && rt_nvrtc_makes_cubin(&set->all[i], sm) &&
+            if (rt_tier_admits(tiers[tier_count], sm) && rt_nvrtc_makes_cubin(&set->all[i], sm) &&
                 rt_nvrtc_has_tier(&set->all[i], tiers[tier_count]))
                 best = (image_plan){&set->all[i], sm, tiers[tier_count]};
     return best;

@@ -18,7 +18,7 @@ bool rt_is_name(const char *text)
 static bool blob_is_sound(rt_blob blob, const rt_bundle_header *header)
 {
     return (uint64_t)blob.offset + blob.packed_size <= header->frames_size &&
-           blob.size <= RT_MAX_IMAGE_SIZE;
+           (uint64_t)blob.start + blob.size <= RT_MAX_IMAGE_SIZE;
 }
 
 static bool image_is_sound(const rt_image_record *image, const rt_bundle_header *header)
@@ -35,7 +35,7 @@ static bool module_is_sound(const rt_module_record *module, const rt_bundle_head
         module->tier_count > RT_MAX_TIERS)
         return false;
     for (uint32_t i = 1; i < module->tier_count; i++)
-        if (module->tiers[i].sm <= module->tiers[i - 1].sm)
+        if (rt_tier_rank(module->tiers[i]) <= rt_tier_rank(module->tiers[i - 1]))
             return false;
     return rt_is_name(module->name) && rt_is_name(module->group) &&
            module->image_count <= RT_MAX_MODULE_IMAGES && blob_is_sound(module->source, header);
@@ -47,10 +47,11 @@ static rtdet_status read_header(const char *bytes, size_t size, rt_bundle_header
         memcmp(bytes, RT_BUNDLE_MAGIC, sizeof header->magic) != 0)
         return rt_fail(RTDET_ERROR_ARGUMENT, "this is not an rtdet bundle");
     memcpy(header, bytes, sizeof *header);
-    if (header->version != RT_BUNDLE_VERSION)
-        return rt_fail(RTDET_ERROR_ARGUMENT,
-                       "the bundle has format %u, and rtdet %s reads format %d. Upgrade rtdet.",
-                       header->version, RT_VERSION, RT_BUNDLE_VERSION);
+    if (header->version < 1 || header->version > RT_BUNDLE_VERSION)
+        return rt_fail(
+            RTDET_ERROR_ARGUMENT,
+            "the bundle has format %u, and rtdet %s reads formats 1 to %d. Upgrade rtdet.",
+            header->version, RT_VERSION, RT_BUNDLE_VERSION);
     if (header->module_count < 1 || header->module_count > RT_MAX_MODULES ||
         header->image_count > header->module_count * RT_MAX_MODULE_IMAGES)
         return damaged("it claims an impossible number of modules or images");
@@ -179,7 +180,7 @@ bool rt_bundle_unpack(const rt_bundle *bundle, rt_blob blob, rt_buffer *bytes)
 {
     rt_buffer_free(bytes);
     const char *frame = bundle->frames + blob.offset;
-    const bool sound = rt_decompress(frame, blob.packed_size, blob.size, bytes) &&
+    const bool sound = rt_decompress(frame, blob.packed_size, blob.start, blob.size, bytes) &&
                        rt_checksum(bytes->data, bytes->size) == blob.checksum;
     if (!sound)
         rt_buffer_free(bytes);

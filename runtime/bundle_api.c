@@ -71,11 +71,9 @@ static rtdet_status write_module(const rtdet_code *code, rt_buffer *contents,
         if (!image.sm || !image.isa)
             return bad_argument("the code is not PTX: it lacks a .version or a .target line");
     }
-    *(is_source ? &module.source : &image.blob) =
-        rt_writer_add_bytes(writer, contents, QUICK_ZSTD_LEVEL);
-    rt_writer_add_module(writer, &module);
+    rt_writer_add_module(writer, &module, is_source ? contents : &(rt_buffer){0});
     if (!is_source)
-        rt_writer_add_image(writer, &image);
+        rt_writer_add_image(writer, &image, contents);
     return RTDET_OK;
 }
 
@@ -92,7 +90,7 @@ static rtdet_status create_bundle(const rtdet_code *theirs, rtdet_bundle **bundl
     rt_buffer contents = {0}, bytes = {0};
     status = write_module(&code, &contents, &writer);
     rt_buffer_free(&contents);
-    if (!rt_writer_finish(&writer, &bytes) && !status)
+    if (!rt_writer_finish(&writer, QUICK_ZSTD_LEVEL, &bytes) && !status)
         status = rt_out_of_memory();
     if (!status)
         status = rt_bundle_open(bytes.data, bytes.size, bundle);

@@ -3,7 +3,8 @@
  *
  *   bundle = header, module * module_count, image * image_count, zstd frames
  *
- * Users keep bundles, so every later release must go on reading this version. */
+ * Users keep bundles, so every later release must go on reading every version. Version 1 is version
+ * 2 with a frame for each blob, and no exact tier. */
 #ifndef RT_BUNDLE_FORMAT_H
 #define RT_BUNDLE_FORMAT_H
 
@@ -13,7 +14,7 @@
 #define RT_BUNDLE_MAGIC "RTDETBND"
 
 enum {
-    RT_BUNDLE_VERSION = 1,
+    RT_BUNDLE_VERSION = 2,
     RT_NAME_SIZE = 64,
     RT_OPTIONS_SIZE = 1024,
     RT_MAX_TIERS = 8,
@@ -33,12 +34,13 @@ typedef struct rt_bundle_header {
     uint64_t records_checksum; /* of the module and image records */
 } rt_bundle_header;
 
-/* One zstd frame. Records with equal contents share it. */
+/* Some of the bytes that one zstd frame unpacks to. Records with equal contents share them. */
 typedef struct rt_blob {
-    uint32_t offset; /* from the first frame */
+    uint32_t offset; /* of the frame, from the first one */
     uint32_t packed_size;
-    uint64_t size;
-    uint64_t checksum; /* of the unpacked bytes */
+    uint32_t size;
+    uint32_t start;    /* in the unpacked frame */
+    uint64_t checksum; /* of the blob's own bytes */
 } rt_blob;
 
 typedef struct rt_module_record {
@@ -47,7 +49,7 @@ typedef struct rt_module_record {
     char options[RT_OPTIONS_SIZE]; /* for NVRTC, one a line */
     rt_key key;                    /* of the source and the options */
     rt_blob source;                /* as rt_source's files; of size 0 if there is none */
-    rt_tier tiers[RT_MAX_TIERS];   /* rising */
+    rt_tier tiers[RT_MAX_TIERS];   /* by rising rank */
     uint32_t tier_count;
     uint32_t image_count; /* each module's images follow those of the module before */
 } rt_module_record;

@@ -20,9 +20,9 @@ void rt_entry_name(const rt_entry_id *id, char *name)
         key[2 * i] = hex_digits[id->key.bytes[i] >> 4];
         key[2 * i + 1] = hex_digits[id->key.bytes[i] & 15];
     }
-    snprintf(name, RT_ENTRY_NAME_SIZE, "%s.%s.sm_%d.t%d-%d.cuda%u.%s.v%d" RT_ENTRY_SUFFIX,
-             id->module, key, id->sm, id->tier.sm, id->tier.isa, id->producer_cuda,
-             rt_producer_name(id->producer), RT_ENTRY_VERSION);
+    snprintf(name, RT_ENTRY_NAME_SIZE, "%s.%s.sm_%d.t%d%s-%d.cuda%u.%s.v%d" RT_ENTRY_SUFFIX,
+             id->module, key, id->sm, id->tier.sm, rt_tier_suffix(id->tier), rt_tier_isa(id->tier),
+             id->producer_cuda, rt_producer_name(id->producer), RT_ENTRY_VERSION);
 }
 
 /* The number after the next `label`, or 0. */
@@ -54,7 +54,8 @@ bool rt_entry_parse_name(const char *name, rt_entry_id *id)
     }
     id->sm = (uint16_t)number_after(&at, ".sm_");
     id->tier.sm = (uint16_t)number_after(&at, ".t");
-    id->tier.isa = (uint16_t)number_after(&at, "-");
+    id->tier.isa = *at == 'a' ? RT_EXACT_TIER : 0;
+    id->tier.isa |= (uint16_t)number_after(&at, "-");
     id->producer_cuda = number_after(&at, ".cuda");
     id->producer = strstr(at, rt_producer_name(RT_BY_NVRTC)) ? RT_BY_NVRTC : RT_BY_DRIVER;
 

@@ -20,7 +20,16 @@ typedef struct chooser {
 
 bool rt_tier_is_allowed(const rt_request *request, rt_tier tier)
 {
-    return tier.sm <= request->sm && tier.sm <= request->settings.max_tier;
+    return rt_tier_admits(tier, request->sm) && tier.sm <= request->settings.max_tier;
+}
+
+const char *rt_unmet_need(const rt_request *request)
+{
+    const rt_module_record *module = &request->module->record;
+    for (size_t i = 0; i < module->tier_count; i++)
+        if (rt_tier_admits(module->tiers[i], request->sm))
+            return NULL;
+    return rt_tier_is_exact(module->tiers[0]) ? "exactly" : "or newer";
 }
 
 void rt_pass_over(rt_choice *choice, const char *what, const char *why)
@@ -43,11 +52,12 @@ void rt_describe_embedded(rt_buffer *text, const rt_image_record *image)
     if (image->kind == RT_CUBIN && image->sm == 0)
         rt_appendf(text, "the program's own cubin");
     else if (image->kind == RT_CUBIN)
-        rt_appendf(text, "embedded cubin for sm_%d (tier %d, CUDA %d.%d)", image->sm,
-                   image->tier.sm, RT_CUDA_PARTS(image->producer_cuda));
+        rt_appendf(text, "embedded cubin for sm_%d (tier %d%s, CUDA %d.%d)", image->sm,
+                   image->tier.sm, rt_tier_suffix(image->tier),
+                   RT_CUDA_PARTS(image->producer_cuda));
     else
-        rt_appendf(text, "embedded PTX for compute_%d (tier %d, ISA %u.%u)", image->sm,
-                   image->tier.sm, RT_ISA_PARTS(image->isa));
+        rt_appendf(text, "embedded PTX for compute_%d (tier %d%s, ISA %u.%u)", image->sm,
+                   image->tier.sm, rt_tier_suffix(image->tier), RT_ISA_PARTS(image->isa));
 }
 
 void rt_describe_entry(rt_buffer *text, const rt_entry *entry)
@@ -58,9 +68,9 @@ void rt_describe_entry(rt_buffer *text, const rt_entry *entry)
 void rt_describe_compile(rt_buffer *text, const rt_nvrtc *nvrtc, rt_image_kind kind, int sm,
                          rt_tier tier)
 {
-    rt_appendf(text, "source compiled to %s_%d (tier %d) by NVRTC %d.%d at %s",
-               kind == RT_CUBIN ? "sm" : "compute", sm, tier.sm, RT_CUDA_PARTS(nvrtc->cuda),
-               nvrtc->path);
+    rt_appendf(text, "source compiled to %s_%d (tier %d%s) by NVRTC %d.%d at %s",
+               kind == RT_CUBIN ? "sm" : "compute", sm, tier.sm, rt_tier_suffix(tier),
+               RT_CUDA_PARTS(nvrtc->cuda), nvrtc->path);
 }
 
 static bool is_over(const chooser *c)
@@ -163,7 +173,8 @@ static bool unpack(chooser *c, rt_blob blob, rt_buffer *bytes)
 
 static bool is_better_cubin(const rt_image_record *a, const rt_image_record *b)
 {
-    return a->tier.sm != b->tier.sm ? a->tier.sm > b->tier.sm : a->sm > b->sm;
+    const int lead = rt_tier_rank(a->tier) - rt_tier_rank(b->tier);
+    return lead ? lead > 0 : a->sm > b->sm;
 }
 
 size_t rt_fitting_cubins(const rt_request *request, const rt_image_record **fitting)
@@ -191,8 +202,9 @@ static void note_that_no_cubin_fits(chooser *c)
         const rt_image_record *image = &module->images[i];
         if (image->kind != RT_CUBIN)
             continue;
-        rt_appendf(&list, " sm_%d", image->sm);
-        held_back |= rt_cubin_fits_gpu(image->sm, c->request->sm);
+        rt_appendf(&list, " sm_%d%s", image->sm, rt_tier_suffix(image->tier));
+        held_back |= rt_cubin_fits_gpu(image->sm, c->request->sm) &&
+                     rt_tier_admits(image->tier, c->request->sm);
     }
     if (held_back)
         rt_appendf(&why, "the one that fits is above RTDET_MAX_TIER");
@@ -367,8 +379,8 @@ static void append_advice(const chooser *c, rt_buffer *text)
 {
     const rt_request *request = c->request;
     const int least_sm = request->module->record.tiers[0].sm;
-    if (request->sm < least_sm) {
-        rt_appendf(text, "The module needs a GPU of sm_%d or newer.", least_sm);
+    if (rt_unmet_need(request)) {
+        rt_appendf(text, "The module needs a GPU of sm_%d %s.", least_sm, rt_unmet_need(request));
         return;
     }
     if (request->module->record.source.size == 0) {

@@ -34,6 +34,8 @@ rtdet_status rt_choose(const rt_request *request, rt_choice *choice);
 void rt_choice_free(rt_choice *choice);
 
 bool rt_tier_is_allowed(const rt_request *request, rt_tier tier);
+/* NULL if some tier admits the GPU; else the words after "needs a GPU of" the first tier's. */
+const char *rt_unmet_need(const rt_request *request);
 
 /* The embedded cubins that fit the GPU, best first. `fitting` has room for all of a module's. */
 size_t rt_fitting_cubins(const rt_request *request, const rt_image_record **fitting);

@@ -6,7 +6,8 @@
 
 /* Each fills an empty buffer. On failure the buffer must still be freed. */
 bool rt_compress(const rt_buffer *bytes, int level, rt_buffer *frame);
-/* Fails unless the frame holds exactly `size` bytes. */
-bool rt_decompress(const char *frame, size_t frame_size, size_t size, rt_buffer *bytes);
+/* The `size` bytes from `start` on. It unpacks no further than those. */
+bool rt_decompress(const char *frame, size_t frame_size, size_t start, size_t size,
+                   rt_buffer *bytes);
 
 #endif

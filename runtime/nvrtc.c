@@ -65,7 +65,7 @@ bool rt_nvrtc_open(const char *name, bool only_if_loaded, rt_nvrtc *nvrtc, rt_bu
 
 bool rt_nvrtc_has_tier(const rt_nvrtc *nvrtc, rt_tier tier)
 {
-    return rt_isa_of_cuda(nvrtc->cuda) >= tier.isa;
+    return rt_isa_of_cuda(nvrtc->cuda) >= rt_tier_isa(tier);
 }
 
 bool rt_nvrtc_makes_cubin(const rt_nvrtc *nvrtc, int sm)
@@ -80,7 +80,7 @@ int rt_nvrtc_ptx_target(const rt_nvrtc *nvrtc, rt_tier tier)
 {
     int oldest = 0;
     for (int i = 0; i < nvrtc->target_count; i++)
-        if (nvrtc->targets[i] >= tier.sm && (!oldest || nvrtc->targets[i] < oldest))
+        if (rt_tier_admits(tier, nvrtc->targets[i]) && (!oldest || nvrtc->targets[i] < oldest))
             oldest = nvrtc->targets[i];
     return rt_nvrtc_has_tier(nvrtc, tier) ? oldest : 0;
 }
@@ -135,8 +135,9 @@ bool rt_nvrtc_compile(const rt_nvrtc *nvrtc, rt_source source, rt_image_kind kin
                       rt_tier tier, rt_buffer *image, rt_buffer *why)
 {
     rt_buffer options = {0};
-    rt_appendf(&options, "--gpu-architecture=%s_%d\n-DRTDET_TIER=%d\n%s",
-               kind == RT_CUBIN ? "sm" : "compute", sm, tier.sm, source.options);
+    rt_appendf(&options, "--gpu-architecture=%s_%d%s\n-DRTDET_TIER=%d\n%s%s",
+               kind == RT_CUBIN ? "sm" : "compute", sm, rt_tier_suffix(tier), tier.sm,
+               rt_tier_is_exact(tier) ? "-DRTDET_TIER_IS_EXACT=1\n" : "", source.options);
     /* NVRTC's own cache starts the driver, which would spoil a later fork. */
     if (nvrtc->cuda >= 12090)
         rt_appendf(&options, "\n--no-cache");

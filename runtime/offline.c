@@ -104,9 +104,9 @@ rtdet_status rt_provide_offline(const rt_request *request, int driver, rt_choice
 {
     const rt_module_record *module = &request->module->record;
     const bool *allows = request->settings.allows;
-    if (request->sm < module->tiers[0].sm)
-        return rt_fail(RTDET_ERROR_NO_IMAGE, "%s needs a GPU of sm_%d or newer, not sm_%d",
-                       module->name, module->tiers[0].sm, request->sm);
+    if (rt_unmet_need(request))
+        return rt_fail(RTDET_ERROR_NO_IMAGE, "%s needs a GPU of sm_%d %s, not sm_%d", module->name,
+                       module->tiers[0].sm, rt_unmet_need(request), request->sm);
     if (allows[RT_STEP_CUBIN])
         find_embedded(request, driver, choice);
     rt_nvrtc_search search = {0};

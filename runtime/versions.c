@@ -51,7 +51,7 @@ int rt_isa_label(rt_tier tier, int sm)
 {
     for (size_t i = 0; i < RT_COUNT(targets); i++)
         if (targets[i].sm == sm)
-            return targets[i].isa > tier.isa ? targets[i].isa : tier.isa;
+            return targets[i].isa > rt_tier_isa(tier) ? targets[i].isa : rt_tier_isa(tier);
     return 0;
 }
 

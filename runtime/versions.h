@@ -10,10 +10,11 @@
 /* What the source may use: a least GPU and a least PTX ISA. */
 typedef struct rt_tier {
     uint16_t sm;
-    uint16_t isa;
+    uint16_t isa; /* with RT_EXACT_TIER, if it is for that GPU and no later one, as sm_90a is */
 } rt_tier;
 
 enum { RT_FLOOR_SM = 50, RT_FLOOR_ISA = 60, RT_FLOOR_CUDA = 9000, RT_LARGEST_SM = 999 };
+enum { RT_EXACT_TIER = 0x8000, RT_FIRST_EXACT_SM = 90, RT_FIRST_EXACT_ISA = 80 };
 
 /* Arguments for "%d.%d". */
 #define RT_CUDA_PARTS(cuda) (int)((cuda) / 1000), (int)((cuda) % 1000 / 10)
@@ -22,6 +23,32 @@ enum { RT_FLOOR_SM = 50, RT_FLOOR_ISA = 60, RT_FLOOR_CUDA = 9000, RT_LARGEST_SM 
 static inline bool rt_same_tier(rt_tier a, rt_tier b)
 {
     return a.sm == b.sm && a.isa == b.isa;
+}
+
+static inline bool rt_tier_is_exact(rt_tier tier)
+{
+    return tier.isa & RT_EXACT_TIER;
+}
+
+static inline int rt_tier_isa(rt_tier tier)
+{
+    return tier.isa & ~RT_EXACT_TIER;
+}
+
+/* What follows the GPU's number, in NVIDIA's names and ours. */
+static inline const char *rt_tier_suffix(rt_tier tier)
+{
+    return rt_tier_is_exact(tier) ? "a" : "";
+}
+
+static inline int rt_tier_rank(rt_tier tier)
+{
+    return 2 * tier.sm + rt_tier_is_exact(tier);
+}
+
+static inline bool rt_tier_admits(rt_tier tier, int sm)
+{
+    return rt_tier_is_exact(tier) ? sm == tier.sm : sm >= tier.sm;
 }
 
 /* The newest ISA that a driver or an NVRTC of this version knows. */

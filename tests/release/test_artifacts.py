@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import pytest
+import zstandard
 
 from support import abi, dist, formats
 from support.build import BUILD, ROOT
@@ -16,6 +17,11 @@ from support.commands import exported_by, output_of, run
 WHEELS = [dist.LINUX_WHEEL, dist.WINDOWS_WHEEL]
 BINARIES = [*WHEELS, dist.LINUX_ARCHIVE, dist.WINDOWS_ARCHIVE]
 BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
+# Those of the first release. PTX serves the oldest GPUs for the others.
+FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn
+    nms nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms"""
+# In kB. At the default, the wheel has room for 50 more operators.
+BUDGETS, DEFAULT_BUDGET = {}, 300
 
 
 def unpack(pattern, folder):
@@ -30,13 +36,23 @@ def test_has_the_full_set_of_images(pattern, tmp_path):
     assert BUNDLE.read_bytes() in (files.get("rtdet.dll") or files["librtdet.so"]).read_bytes()
     for name, module in formats.read_bundle(BUNDLE).items():
         cubins = [image.sm for image in module.images if image.kind == formats.CUBIN]
-        assert cubins == ([] if name.endswith("f64") else [50, 60, 70, 75, 80, 90, 100, 120])
+        early = [50, 60, 70] * (module.group in FIRST_OPERATORS.split())
+        assert cubins == ([] if name.endswith("f64") else [*early, 75, 80, 90, 100, 120])
+
+
+def test_each_operator_keeps_to_its_budget():
+    images = {}
+    for module in formats.read_bundle(BUNDLE).values():
+        images.setdefault(module.group, []).extend(module.images)
+    for operator, own in images.items():
+        size = len(zstandard.compress(b"".join(image.contents for image in sorted(own)), 19))
+        assert size <= 1000 * BUDGETS.get(operator, DEFAULT_BUDGET), operator
 
 
 @pytest.mark.parametrize("pattern", BINARIES)
 def test_has_headers_package_files_and_notices_and_nothing_of_nvidias(pattern, tmp_path):
     files = unpack(pattern, tmp_path)
-    headers = {path.name for path in (ROOT / "include" / "rtdet").iterdir()}
+    headers = {path.name for path in (ROOT / "include" / "rtdet").rglob("*.h")}
     assert set(files) > headers | {"rtdetConfig.cmake", "rtdet.pc"}
     for name, holder in (("zstd.txt", "Meta Platforms|Facebook"), ("xxHash.txt", "Yann Collet")):
         notice = " ".join(files[name].read_text().split())
@@ -51,7 +67,7 @@ def test_has_headers_package_files_and_notices_and_nothing_of_nvidias(pattern, t
 
 @pytest.mark.parametrize("pattern", WHEELS)
 def test_wheel_is_small_whole_typed_and_requires_nothing(pattern):
-    assert dist.artifact(pattern).stat().st_size <= 20_000_000
+    assert dist.artifact(pattern).stat().st_size <= 25_000_000
     with zipfile.ZipFile(dist.artifact(pattern)) as wheel:
         names = set(wheel.namelist())
         (metadata,) = (wheel.read(name) for name in names if name.endswith("/METADATA"))

@@ -69,7 +69,7 @@ def test_missing_kernel(machine, file):
             lambda sample: BUNDLE.read_bytes().replace(b"sample", b"simple"),
             "fails the checksum",
         ),
-        ("bundle", lambda sample: formats.write_bundle("a", b"", [], version=2), "Upgrade rtdet"),
+        ("bundle", lambda sample: formats.write_bundle("a", b"", [], version=3), "Upgrade rtdet"),
         ("bundle", lambda sample: formats.write_bundle("../a", b"", []), "makes no sense"),
         (
             "bundle",
@@ -90,15 +90,6 @@ def test_damaged_image_gives_way_to_the_next(machine, sample, file):
     outcome = machine.set("75").probe(f"bundle={file} sample")
     assert outcome.sources == ["ptx"]
     assert "its bytes in the bundle are damaged" in outcome.err
-
-
-def test_bundle_of_format_1_opens_whole(machine, sample, file):
-    file.write_bytes(
-        formats.write_bundle("sample", sample.source, sample.images, (50, 60, 80, 70, 90, 81))
-    )
-    machine.set("75", RTDET_NVRTC=nvrtc(11))
-    for step in ("cubin", "nvrtc", "ptx"):
-        assert machine.probe(f"bundle={file} sample", RTDET_IMAGES=step).sources == [step]
 
 
 def test_warm_by_a_c_call_and_by_the_command(machine):

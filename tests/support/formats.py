@@ -1,5 +1,6 @@
-"""Version 1 of the stored formats, from docs/formats.md alone. Never change it: users have these."""
+"""The stored formats, from docs/formats.md alone. It writes version 1, which users have."""
 
+import functools
 import struct
 from collections import namedtuple
 
@@ -10,11 +11,11 @@ CUBIN, PTX = 1, 2
 HEADER = struct.Struct("<8sIIIIQ")
 MODULE = struct.Struct("<64s64s1024s16s24s16HII")
 IMAGE = struct.Struct("<HHHHII24s")
-BLOB = struct.Struct("<IIQQ")
+BLOB = struct.Struct("<IIIIQ")
 ENTRY = struct.Struct("<8sII64s16sHHHHI")
 
 Image = namedtuple("Image", "kind sm tier tier_isa cuda isa contents")
-Module = namedtuple("Module", "key source images")
+Module = namedtuple("Module", "key source images group")
 
 
 def read_bundle(path):
@@ -23,18 +24,24 @@ def read_bundle(path):
     image_at = HEADER.size + module_count * MODULE.size
     frames = data[image_at + image_count * IMAGE.size :]
 
+    @functools.lru_cache(None)
+    def unpack_frame(offset, packed_size):
+        return zstandard.decompress(frames[offset : offset + packed_size])
+
     def unpack(blob):
-        offset, packed_size, size, _ = BLOB.unpack(blob)
-        return zstandard.decompress(frames[offset : offset + packed_size]) if size else b""
+        offset, packed_size, size, start, _ = BLOB.unpack(blob)
+        return unpack_frame(offset, packed_size)[start : start + size] if size else b""
 
     modules = {}
     for index in range(module_count):
-        name, _, _, key, source, *_, count = MODULE.unpack_from(
+        name, group, _, key, source, *_, count = MODULE.unpack_from(
             data, HEADER.size + index * MODULE.size
         )
         records = IMAGE.iter_unpack(data[image_at : image_at + count * IMAGE.size])
         images = [Image(*record[:-1], unpack(record[-1])) for record in records]
-        modules[name.rstrip(b"\0").decode()] = Module(key, unpack(source), images)
+        modules[name.rstrip(b"\0").decode()] = Module(
+            key, unpack(source), images, group.rstrip(b"\0").decode()
+        )
         image_at += count * IMAGE.size
     return modules
 
@@ -45,7 +52,9 @@ def write_bundle(name, source, images, tiers=(50, 60), version=1):
 
     def pack(contents):
         frame = zstandard.compress(contents)
-        blob = BLOB.pack(len(frames), len(frame), len(contents), xxhash.xxh3_64_intdigest(contents))
+        blob = BLOB.pack(
+            len(frames), len(frame), len(contents), 0, xxhash.xxh3_64_intdigest(contents)
+        )
         frames.extend(frame)
         return blob
 

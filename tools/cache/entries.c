@@ -51,6 +51,7 @@ static void list_entry(const rt_entry *entry, const rt_file_info *info)
     json_string("module", id->module);
     json_number("arch", id->sm);
     json_number("tier", id->tier.sm);
+    json_bool("exact_tier", rt_tier_is_exact(id->tier));
     json_string("producer", rt_producer_name(id->producer));
     json_cuda_version("producer_version", (int)id->producer_cuda);
     json_number("bytes", (int64_t)info->size);
@@ -63,9 +64,10 @@ static void list_entry(const rt_entry *entry, const rt_file_info *info)
     char day[16] = "?";
     if (date)
         strftime(day, sizeof day, "%Y-%m-%d", date);
-    say("%-30s sm_%-4d %-5d %-6s %2d.%-2d %9s  %s%s\n", id->module, id->sm, id->tier.sm,
-        rt_producer_name(id->producer), RT_CUDA_PARTS(id->producer_cuda),
-        size_in_words(info->size).text, day, entry->is_writable_folder ? "" : "  read-only");
+    say("%-30s sm_%-4d %d%-*s %-6s %2d.%-2d %9s  %s%s\n", id->module, id->sm, id->tier.sm,
+        id->tier.sm < 100 ? 3 : 2, rt_tier_suffix(id->tier), rt_producer_name(id->producer),
+        RT_CUDA_PARTS(id->producer_cuda), size_in_words(info->size).text, day,
+        entry->is_writable_folder ? "" : "  read-only");
 }
 
 int list_command(const arguments *given, const rt_cache *cache)
