@@ -1,4 +1,5 @@
-// The frame's forward pass, in which a block pools a tile of bins and channels.
+// The frame's forward pass. A block pools a tile of bins and channels in shared memory. A warp
+// places the samples of its bins, and then takes them in turn with its lanes across the channels.
 #ifndef SAMPLING_FORWARD_CUH
 #define SAMPLING_FORWARD_CUH
 

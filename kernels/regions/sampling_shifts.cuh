@@ -1,11 +1,11 @@
-// The frame's gradient of the shifts.
+// The frame's gradient of the shifts. A warp takes one cell of them, with its lanes across the
+// channels.
 #ifndef SAMPLING_SHIFTS_CUH
 #define SAMPLING_SHIFTS_CUH
 
 #include "kernels/parts/pack.cuh"
 #include "kernels/regions/sample.h"
 
-// A warp to a cell of the shifts.
 RT_KERNEL(differentiate, SAMPLING_THREADS, 2, const sampling_params p)
 {
     const rt_i64 index = rt_thread_index() / RT_WARP;

@@ -138,7 +138,7 @@ def test_list(filled):
     ]
     assert listed["bytes"] == sum(path.stat().st_size for path in filled.entries())
     assert listed["entries"][1] == {
-        "path": str(filled.entries()[1]), "module": "sample", "arch": 86, "tier": 80,
+        "path": str(filled.entries()[1]), "module": "sample", "arch": 86, "tier": 80, "exact_tier": False,
         "producer": "driver", "producer_version": "13.0", "bytes": filled.entries()[1].stat().st_size,
         "last_used": int(filled.entries()[1].stat().st_mtime), "read_only": False,
     }  # fmt: skip

@@ -1,4 +1,5 @@
-// NMS of rotated boxes.
+// NMS of rotated boxes. A block takes 32 boxes, a box to a lane: first to rank them (nms_rank.cuh),
+// and then to decide them against the better ones (nms_suppress.cuh).
 #include "kernels/boxes/nms_core.cuh"
 #include "kernels/boxes/nms_rotated/nms_rotated.h"
 

@@ -1,4 +1,5 @@
-// Multi-scale deformable attention. It is bound by the L1 cache, which also serves shared memory:
+// Multi-scale deformable attention. A team of lanes takes one head of one query, with its lanes
+// across the channels. It is bound by the L1 cache, which also serves shared memory:
 // so lanes pass their points on in the fewest bytes. blockIdx.y counts a team's worth of channels.
 #include "kernels/deformable/ms_deform_attn/attention_teams.cuh"
 

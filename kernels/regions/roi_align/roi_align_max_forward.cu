@@ -1,4 +1,5 @@
-// Max RoIAlign. A maximum is not separable, so every sample is taken.
+// Max RoIAlign. A maximum is not separable, so every sample is taken. A block takes one piece of
+// an RoI and some channels, and a thread one bin of a group of those.
 #include "kernels/regions/roi_align/roi_direct.cuh"
 
 RT_KERNEL(pool, ROI_FORWARD_THREADS, 2, const roi_align_params p)
