@@ -43,6 +43,12 @@ else()
   add_library(rtdet_zstd STATIC ${zstd_sources})
   target_compile_definitions(rtdet_zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_TRACE=0)
   target_compile_options(rtdet_zstd PRIVATE -w)
+  # A package has three copies, and only the highest levels of compression take any time.
+  if(NOT MSVC)
+    list(FILTER zstd_sources INCLUDE REGEX "/compress/[^/]*$")
+    list(FILTER zstd_sources EXCLUDE REGEX "zstd_opt.c$")
+    set_source_files_properties(${zstd_sources} PROPERTIES COMPILE_OPTIONS "-Os;-DZSTD_NO_INLINE")
+  endif()
   target_include_directories(rtdet_zstd SYSTEM PUBLIC ${zstd_folder}/lib)
 endif()
 

@@ -19,7 +19,6 @@ int rt_host_for(const rt_check *check, rt_task *task, const void *job, rt_i64 co
  * the same operations in the same order, on longer vectors. Not on Windows, where GCC spills such
  * vectors to a stack that it has not aligned for them. */
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
-#define RT_MAY_USE_AVX2
 #define RT_FOR_AVX2 __attribute__((flatten, target("avx2,fma")))
 #define RT_APART __attribute__((noinline)) /* from the tasks that call it */
 #define rt_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))

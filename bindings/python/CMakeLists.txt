@@ -2,8 +2,10 @@
 set(package ${CMAKE_CURRENT_BINARY_DIR}/rtdet)
 include(${PROJECT_SOURCE_DIR}/cmake/StablePython.cmake)
 
-add_library(rtdet_native MODULE native/module.c native/options.c native/tensors.c ../xla/xla.c
-            ../xla/xla_threads.c)
+add_library(rtdet_native MODULE native/module.c native/options.c native/tensors.c ../xla/xla.c)
+if(NOT WIN32)
+  target_sources(rtdet_native PRIVATE ../xla/xla_threads.c)
+endif()
 target_include_directories(rtdet_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rtdet_native PRIVATE rtdet rtdet_stable_python)
 set_target_properties(rtdet_native PROPERTIES OUTPUT_NAME _native PREFIX ""

@@ -46,7 +46,7 @@ def test_our_declarations_match_nvidias_headers_and_dlpacks():
     assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)
 
 
-HEADERS_OF_MSVC = """aclapi assert errno float inttypes limits math Python pythread stdarg
+HEADERS_OF_MSVC = """aclapi assert errno float inttypes limits math Python stdarg
     stdbool stddef stdint stdio stdlib string time windows xxhash zstd"""
 
 
@@ -56,7 +56,7 @@ def test_sources_avoid_what_msvc_lacks(tmp_path):
         (tmp_path / f"{name}.h").touch()
     folders = ("bindings", "embed", "examples", "kernels", "ops", "runtime", "tools/cache")
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.c")]
-    files = [path for path in files if "_posix" not in path.name]
+    files = [path for path in files if not re.search("_posix|xla_threads", path.name)]
     options = ["-E", "-P", "-undef", "-nostdinc", "-D_WIN32", "-D_MSC_VER=1930", "-DRT_TYPE=RT_F32"]
     text = run("gcc", *options, f"-I{tmp_path}", f"-I{ROOT}", f"-I{ROOT / 'include'}", *files)
     lacking = r"__attribute__|__builtin_\w+|__asm__|__typeof__|__int128|__extension__|_Atomic"
