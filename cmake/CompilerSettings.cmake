@@ -15,6 +15,10 @@ else()
   add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-trapping-math
                       "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wpedantic;-Wstrict-prototypes;-Wvla>")
 endif()
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # GCC clears a call's structs with `rep stos`, which is slow to start.
+  add_compile_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+endif()
 if(MINGW)
   # Its isfinite and isnan convert to float in a branch that is not taken.
   add_compile_options(-Wno-float-conversion)

@@ -38,6 +38,8 @@ def as_numbers(name: str, values: Any) -> list[float]:
 
 
 def as_integer(name: str, value: Any) -> int:
+    if type(value) is int and -(2**31) <= value < 2**31:
+        return value
     # A tracer's symbolic size passes for an int, and must stay symbolic.
     if isinstance(value, int) or type(value).__name__ == "SymInt":
         number: int = value

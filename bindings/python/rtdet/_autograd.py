@@ -20,8 +20,8 @@ class Gradient(NamedTuple):
 def _steps(gradient: Gradient) -> tuple[Callable[..., None], Callable[..., Any]]:
     _, keep, pull_back, refusal, has_spare_results = gradient
 
-    def remember(ctx: Any, inputs: tuple[Any, ...], results: Any) -> None:
-        tensors, ctx.constants = keep(results, *(inputs[-1] or inputs[:-1])) or ((), None)
+    def remember(ctx: Any, arguments: tuple[Any, ...], results: Any) -> None:
+        tensors, ctx.constants = keep(results, *arguments) or ((), None)
         # Saved so, a tensor that is changed in place makes the backward pass raise.
         ctx.save_for_backward(*tensors)
         if has_spare_results:
@@ -54,8 +54,9 @@ def recording(gradient: Gradient, run: Callable[..., Any]) -> Any:
     remember, backward = _steps(gradient)
 
     def forward(ctx: Any, *inputs: Any) -> Any:
-        results = run(*(inputs[-1] or inputs[:-1]))
-        remember(ctx, inputs, results)
+        arguments = inputs[-1] or inputs[:-1]
+        results = run(*arguments)
+        remember(ctx, arguments, results)
         return results
 
     return _function(gradient.name, forward=forward, backward=backward)
@@ -75,7 +76,7 @@ def recording_for_transforms(
     return _function(
         gradient.name,
         forward=lambda *inputs: run(*inputs[-1]),
-        setup_context=remember,
+        setup_context=lambda ctx, inputs, results: remember(ctx, inputs[-1], results),
         backward=backward,
         jvp=jvp,
         vmap=vmap,

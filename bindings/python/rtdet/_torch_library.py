@@ -134,10 +134,10 @@ class TorchWithoutGradients(Torch):
 
     def call(self, entry: Entry, inputs: Arrays, outputs: Arrays, options: Arrays) -> Arrays:
         _tracers.refuse_tracing("A function of `rtdet` itself", inputs, "Use rtdet.torch.")
-        super().call(entry, inputs, outputs, options)
-        is_watched = _derivatives.is_in_forward_mode() or any(
-            t is not None and t.requires_grad for t in inputs
-        )
+        Torch.call(self, entry, inputs, outputs, options)
+        is_watched = _derivatives.is_in_forward_mode()
+        for tensor in inputs:
+            is_watched = is_watched or (tensor is not None and tensor.requires_grad)
         if not (is_watched and any(t is not None and t.is_floating_point() for t in outputs)):
             return outputs
         _derivatives.refuse_tangents("rtdet", inputs)

@@ -184,9 +184,10 @@ def _focal_loss(
         and library.is_float(logits)
     ):
         logits = library.cast(logits, library.real_type(logits))
-    if library.learns(weight, alpha, gamma):
-        return library.compose(form, logits, targets, weight, alpha, gamma, reduction, *options)
-    alpha, gamma = as_number(f"{form}: alpha", alpha), as_number(f"{form}: gamma", gamma)
+    if not (weight is None and type(alpha) is type(gamma) is float):
+        if library.learns(weight, alpha, gamma):
+            return library.compose(form, logits, targets, weight, alpha, gamma, reduction, *options)
+        alpha, gamma = as_number(f"{form}: alpha", alpha), as_number(f"{form}: gamma", gamma)
     return library.run(form, logits, targets, weight, alpha, gamma, reduction, *options)
 
 
@@ -194,9 +195,11 @@ def sigmoid_focal_loss(
     library: Library, logits: Array, targets: Array, alpha: Any, gamma: Any, reduction: int,
     weight: Array, first_label: int, ignore_negative: bool,
 ) -> Array:  # fmt: skip
-    if targets.ndim == logits.ndim and not library.is_float(targets):
+    ndim = logits.ndim
+    if targets.ndim == ndim and not library.is_float(targets):
         targets = library.cast(targets, library.type_name(logits))
-    shape, excess = tuple(logits.shape), logits.ndim - _MOST_FOCAL_DIMENSIONS
+    excess = ndim - _MOST_FOCAL_DIMENSIONS
+    shape = tuple(logits.shape) if excess > 0 else ()
     is_merged = excess > 0 and tuple(targets.shape) in (shape, shape[:-1])
     if is_merged:
         logits, targets = (

@@ -22,11 +22,12 @@ class _Binding(Torch):
         return value
 
     def run(self, form: str, *arguments: Any) -> Any:
-        return OPERATORS[form](*arguments)
+        return OPERATORS[form].call(arguments)
 
     def is_autocasting(self, array: Array) -> bool:
-        kind = array.device.type
-        return kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind)
+        if array.is_cuda:
+            return torch.is_autocast_enabled()
+        return bool(array.is_cpu and torch.is_autocast_enabled("cpu"))
 
     def learns(self, *values: object) -> bool:
         tensors = [value for value in values if isinstance(value, Tensor)]

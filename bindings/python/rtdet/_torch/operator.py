@@ -7,6 +7,7 @@ from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from rtdet import _autograd, _derivatives
@@ -40,7 +41,7 @@ def _is_plain(tensors: Sequence[Any]) -> bool:
         or _has_transform()
         or _is_jit_tracing()
         or _is_profiling()
-        or _derivatives.is_in_forward_mode()
+        or forward_ad._current_level >= 0
     )
 
 
@@ -76,7 +77,7 @@ class Operator:
         if form.tracked:
             self._add_gradient()
 
-    def __call__(self, *arguments: Any) -> Any:
+    def call(self, arguments: tuple[Any, ...]) -> Any:
         tensors = arguments[: self.tensors]
         if self.takes_list:
             tensors = (*tensors[0], *tensors[1:])
@@ -126,8 +127,8 @@ class Operator:
             return (lambda *arguments: tuple(run(*arguments))) if self.gives_list else run
 
         quick = _autograd.recording(gradient, returning_no_list(functools.partial(form.run, _REAL)))
-        # The node's own `apply` would look `backward` up on every call.
-        quick._backward_cls.apply = quick.backward
+        # The engine calls this, and compiled autograd traces `backward`.
+        quick._backward_cls.apply = self._with_shortcut(quick.backward)
         # Function.apply itself only adds the handling of torch.func, which never comes this way.
         self.record = super(torch.autograd.Function, quick).apply  # type: ignore[misc]
         self.transformable = _autograd.recording_for_transforms(
@@ -157,6 +158,32 @@ class Operator:
 
         _registry.impl(name, differentiate, "Autograd", with_keyset=True)
 
+    def _with_shortcut(self, general: Callable[..., Any]) -> Callable[..., Any]:
+        """A short backward pass is bound by the host. A plain one goes straight to the kernel."""
+        form, backward = self.form, FORMS.get(self.form.backward)
+        if not backward or self.name.endswith("_backward"):
+            return general
+        run, gives_one = backward.run, not (backward.takes_wanted or self.takes_list)
+        takes_wanted, rest = backward.takes_wanted, (None,) * (form.tracked - form.trainable + 1)
+
+        def apply(ctx: Any, grad: Tensor, *spare: Any) -> Any:
+            if (
+                grad is None
+                or torch.is_grad_enabled()
+                or not _is_plain((grad,))
+                or _is_batched(grad)
+            ):
+                return general(ctx, grad, *spare)
+            if not takes_wanted:
+                found = run(_REAL, grad, *ctx.saved_tensors, *ctx.constants)
+                return (found, *rest) if gives_one else (*found, *rest)
+            wanted = ctx.needs_input_grad
+            if True in wanted[form.trainable :]:
+                return general(ctx, grad)
+            return run(_REAL, grad, *ctx.saved_tensors, *ctx.constants, wanted) + rest
+
+        return apply
+
     def _pull_back(self, wanted: Sequence[bool], grads: Sequence[Tensor], *kept: Any) -> Any:
         form, backward = self.form, OPERATORS[self.form.backward]
         if self.formula and (torch.is_grad_enabled() or any(wanted[form.trainable :])):
@@ -165,7 +192,7 @@ class Operator:
         if backward.form.takes_wanted:
             arguments.append(list(wanted[: form.trainable]))
         if not _is_batched(grads[0]):
-            found = backward(*arguments)
+            found = backward.call(tuple(arguments))
         elif backward.gives_list:
             found = [backward.one_of_list(*arguments, item) for item in range(len(wanted))]
             message = f"{self.name} has no vectorized second derivative"
@@ -208,8 +235,9 @@ class Operator:
             )
             for item in range(info.batch_size)
         ]
-        run = self if _has_transform() else self.registered
-        results = [run(*arguments) for arguments in calls]
+        results = [
+            self.call(each) if _has_transform() else self.registered(*each) for each in calls
+        ]
         if isinstance(results[0], Tensor):
             return torch.stack(results), 0
         return tuple(map(torch.stack, zip(*results))), (0,) * len(results[0])
