@@ -63,12 +63,11 @@ static void place_points(const void *given, rt_i64 run, void *scratch)
 /* Returns 0 if memory ran out. Call end_job either way. */
 RT_FN int begin_job(conv_job *job, const rt_check *check, const conv_params *p)
 {
-    *job = (conv_job){*p, p->input.segment,
-                      malloc((size_t)point_index(p, p->offset_groups, 0) * sizeof(rt_point) + 1),
-                      NULL};
+    *job = (conv_job){.p = *p, .segment = p->input.segment};
     job->p.input = rt_plan_padded_packing(p->input.tensor, 1, p->input.tensor.shape[1], 1);
     job->p.weight = rt_plan_packing(p->weight.tensor);
     job->p.output = rt_plan_packing(p->output.tensor);
+    job->points = malloc((size_t)point_index(p, p->offset_groups, 0) * sizeof(rt_point) + 1);
     return job->points && rt_host_for(check, place_points, job, run_count(p), 0);
 }
 
