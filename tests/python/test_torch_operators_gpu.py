@@ -6,12 +6,11 @@ import torchvision.ops as tv
 
 import rtdet.torch as ops
 from support import formulas
-from support.calls import CALLS, leaves_of, with_gradients
+from support.calls import CALLS, VARYING_IN_LENGTH, leaves_of, with_gradients
 from support.inputs import Inputs
 
 pytestmark = pytest.mark.real_gpu
-# The others wait for a count, or run on the host.
-WITHOUT_A_WAIT = [name for name in CALLS if name not in ("soft_nms", "nms_match", "nms_rotated")]
+WITHOUT_A_WAIT = [name for name in CALLS if name not in VARYING_IN_LENGTH]
 
 
 def halve_the_first(call):

@@ -21,7 +21,12 @@ BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
 FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn
     nms nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms"""
 # In kB. At the default, the wheel has room for 50 more operators.
-BUDGETS, DEFAULT_BUDGET = {}, 300
+DEFAULT_BUDGET = 300
+BUDGETS = {
+    "deform_conv": 1900, "deform_roi_pool": 650, "focal_loss": 500, "ms_deform_attn": 550,
+    "roi_align": 1250, "roi_align_lattice": 600, "roi_align_rotated": 600, "roi_crop": 650,
+    "roi_pool": 700,
+}  # fmt: skip
 
 
 def unpack(pattern, folder):

@@ -53,7 +53,7 @@ def _convolution_rows(
     must: tuple[float, float],
     goal: tuple[float, float],
     fixed_peers: Any,
-    **traits: bool,
+    **traits: Any,
 ) -> Iterator[Row]:
     return both_ways(
         f"Deformable convolution {name}",

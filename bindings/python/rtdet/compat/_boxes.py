@@ -35,11 +35,14 @@ def _inclusive_on_host(threshold: float, boxes: Tensor) -> float:
 
 
 def as_torchvision_compares(threshold: float, boxes: Tensor) -> float:
-    """On the host it leaves the threshold a double, so a float32 IoU of 0.3 is above 0.3."""
-    if _bridge.is_on_gpu(boxes) or boxes.element_size() == 8 or not 0 < threshold < 1:
+    """Whatever the boxes' type, its threshold is a float32 on a GPU and a double on the host.
+
+    So there, a float32 IoU of 0.3 is above 0.3.
+    """
+    if _bridge.is_on_gpu(boxes) != (boxes.element_size() == 8) or not 0 < threshold < 1:
         return threshold
     unit = 2.0 ** (math.floor(math.log2(threshold)) - 23)  # of float32's last place
-    return float(threshold // unit * unit)
+    return float((threshold / unit + 0.5 * _bridge.is_on_gpu(boxes)) // 1 * unit)
 
 
 def equal_scores(boxes: Tensor) -> Tensor:
