@@ -30,7 +30,7 @@ static void launch(rt_gpu_call *gpu, const char *kernel, const rt_items *items)
 {
     const rt_i64 threads =
         items->rests * (items->is_in_order ? rt_min(items->firsts, 1) : items->firsts);
-    rt_gpu_launch(gpu, kernel, rt_ceil_div(threads, RT_EACH_THREADS), 1, RT_EACH_THREADS, items);
+    rt_gpu_launch(gpu, kernel, rt_ceil_div(threads, RT_BLOCK_THREADS), 1, RT_BLOCK_THREADS, items);
 }
 
 static rt_i64 elements_in_fill_task(const rt_items *items)

@@ -9,8 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # From the lowest up. Each may include itself and those before it.
 LAYERS = ["runtime", "kernels/base", "ops", "kernels/parts"]
-# RT_EACH is one header for both devices.
-EXCEPTIONS = {("kernels/base/each.h", "ops/each_call.h")}
+# Each of these is one header for both devices.
+EXCEPTIONS = {(f"kernels/base/{name}.h", f"ops/{name}_call.h") for name in ("each", "steps")}
 
 
 def may_include(file: Path, header: Path) -> bool:

@@ -22,7 +22,7 @@ typedef struct rtdet_op_tensor {
 enum {
     RTDET_OPTION_INTEGER = 1, /* `count` of int32_t */
     RTDET_OPTION_FLAG = 2,    /* an int32_t that is 0 or not */
-    RTDET_OPTION_NUMBER = 3,  /* a double */
+    RTDET_OPTION_NUMBER = 3,  /* `count` of double */
     RTDET_OPTION_NUMBER_LIST =
         4 /* a pointer to up to `count` doubles: one for each listed tensor */
 };

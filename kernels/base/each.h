@@ -41,7 +41,7 @@ template <typename Body> RT_FN void rt_take_items(const rt_items &items, Body bo
     }
 }
 
-RT_KERNEL(fill, RT_EACH_THREADS, 4, const rt_filling p)
+RT_KERNEL(fill, RT_BLOCK_THREADS, 4, const rt_filling p)
 {
     rt_take_items(p.items, [&](const int *at) {
         rt_store_real(&p.to, rt_offset_at(&p.to, at),
@@ -51,7 +51,7 @@ RT_KERNEL(fill, RT_EACH_THREADS, 4, const rt_filling p)
 
 #define RT_EACH(name, direction)                                                        \
     RT_EACH_HEAD(name, direction);                                                      \
-    RT_KERNEL(direction, RT_EACH_THREADS, 4, const name##_call call)                    \
+    RT_KERNEL(direction, RT_BLOCK_THREADS, 4, const name##_call call)                   \
     {                                                                                   \
         rt_take_items(call.items, [&](const int *at) { direction##_item(&call, at); }); \
     }                                                                                   \

@@ -4,7 +4,7 @@
 
 #include "kernels/base/radix.h"
 
-#define RT_EACH_THREADS 256
+#define RT_BLOCK_THREADS 256
 
 /* A place is an index of the first dimension, and a rest that numbers those of all the others. */
 typedef struct rt_items {

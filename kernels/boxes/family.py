@@ -7,6 +7,7 @@ from generate.language import (
     FLOATS,
     INDICES,
     NUMBERS,
+    POSITIVE,
     ZERO_OR_ONE,
     Enum,
     Form,
@@ -72,3 +73,6 @@ def greedy_forms(name: str, option: str) -> list[Form]:
         score_threshold="score_threshold or 0.0",
         use_score_threshold="score_threshold is not None",
     )
+
+
+WEIGHTS = Option("weights", "four", None, POSITIVE, "what the four deltas are multiplied by")

@@ -3,7 +3,7 @@
 #define NMS_CALL_H
 
 #include "kernels/boxes/nms_params.h"
-#include "ops/host_call.h"
+#include "ops/gpu_call.h"
 
 /* What the calls of NMS, rotated NMS and Soft-NMS all have, as fields of an nms_params. */
 #define NMS_FIELDS_OF(call)                                                                    \
@@ -21,5 +21,10 @@ typedef struct nms_kind {
 
 /* Greedy NMS, or its workspace query. */
 rtdet_status nms_run(rt_check *check, const nms_kind *kind, nms_params *p);
+
+/* Its parts on a GPU, for an operator that has NMS as a step. The first returns the workspace's
+ * size. */
+size_t nms_lay_out(const nms_kind *kind, nms_params *p);
+void nms_launch(rt_gpu_call *call, const nms_params *p);
 
 #endif

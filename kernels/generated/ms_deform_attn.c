@@ -276,3 +276,284 @@ const rt_op rt_ms_deform_attn_backward_op = {
      0, sizeof(rtdet_ms_deform_attn_options)},
     false,
     run_ms_deform_attn_backward};
+
+static const rtdet_op_option ms_deform_attn_uneven_fields[] = {
+    {"deterministic", RTDET_OPTION_FLAG, 1,
+     offsetof(rtdet_ms_deform_attn_uneven_options, deterministic)}};
+
+static rtdet_status run_ms_deform_attn_uneven_forward(rt_check *check, const void *const *tensors,
+                                                      const void *given)
+{
+#ifdef RT_IS_ABSENT
+    (void)check, (void)tensors, (void)given;
+    return rt_fail_as_absent("ms_deform_attn_uneven_forward", "ms_deform_attn");
+#else
+    static const rt_rule value_rule = {"value",
+                                       "n, s, m, d",
+                                       0,
+                                       4,
+                                       {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, s), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, d), 1048576}}};
+    static const rt_rule spatial_shapes_rule = {
+        "spatial_shapes",
+        "l, 2",
+        0,
+        2,
+        {{offsetof(ms_deform_attn_uneven_call, l), 256}, {RT_FIXED, 2}}};
+    static const rt_rule level_start_index_rule = {
+        "level_start_index", "l", 0, 1, {{offsetof(ms_deform_attn_uneven_call, l), 256}}};
+    static const rt_rule level_points_rule = {
+        "level_points", "l", 0, 1, {{offsetof(ms_deform_attn_uneven_call, l), 256}}};
+    static const rt_rule sampling_locations_rule = {
+        "sampling_locations",
+        "n, q, m, p, 2",
+        0,
+        5,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576},
+         {RT_FIXED, 2}}};
+    static const rt_rule attention_weights_rule = {
+        "attention_weights",
+        "n, q, m, p",
+        0,
+        4,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576}}};
+    static const rt_rule output_rule = {"output",
+                                        "n, q, e",
+                                        RT_OUTPUT,
+                                        3,
+                                        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+                                         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+                                         {offsetof(ms_deform_attn_uneven_call, e), RT_MAX_SIZE}}};
+    rtdet_ms_deform_attn_uneven_options options;
+    ms_deform_attn_uneven_call call = {0};
+    rt_expect_options(check, given, &options, sizeof options,
+                      RT_END_OF(rtdet_ms_deform_attn_uneven_options, deterministic));
+    call.deterministic = options.deterministic != 0;
+    rt_expect_tensor(check, &call, &value_rule, RT_SAME, tensors[0], &call.value);
+    rt_expect_tensor(check, &call, &spatial_shapes_rule, RT_INDICES, tensors[1],
+                     &call.spatial_shapes);
+    rt_expect_tensor(check, &call, &level_start_index_rule, RT_INDICES, tensors[2],
+                     &call.level_start_index);
+    rt_expect_tensor(check, &call, &level_points_rule, RT_INDICES, tensors[3], &call.level_points);
+    rt_expect_tensor(check, &call, &sampling_locations_rule, RT_FLOATS, tensors[4],
+                     &call.sampling_locations);
+    rt_expect_tensor(check, &call, &attention_weights_rule, RT_FLOATS, tensors[5],
+                     &call.attention_weights);
+    if (check->results) {
+        rt_settle_size(check, &call, offsetof(ms_deform_attn_uneven_call, e), "e",
+                       (int64_t)call.m * call.d);
+    }
+    rt_expect_tensor(check, &call, &output_rule, RT_SAME, tensors[6], &call.output);
+    rt_expect(check, call.e == (int64_t)call.m * call.d,
+              "output has e = %lld, but must have m * d, which is %lld", (long long)(call.e),
+              (long long)((int64_t)call.m * call.d));
+
+    const bool is_over = check->status || check->results;
+    return rt_blame("ms_deform_attn_uneven",
+                    is_over ? check->status : rt_ms_deform_attn_uneven_forward(check, &call));
+#endif
+}
+
+rtdet_status rtdet_ms_deform_attn_uneven_forward(
+    const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *output, const rtdet_ms_deform_attn_uneven_options *options,
+    const rtdet_queue *queue)
+{
+    const void *const tensors[] = {value,        spatial_shapes,     level_start_index,
+                                   level_points, sampling_locations, attention_weights,
+                                   output};
+    return run_ms_deform_attn_uneven_forward(RT_CALL(queue), tensors, options);
+}
+
+rtdet_status rtdet_ms_deform_attn_uneven_forward_workspace(
+    const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *output, const rtdet_ms_deform_attn_uneven_options *options, size_t *bytes)
+{
+    const void *const tensors[] = {value,        spatial_shapes,     level_start_index,
+                                   level_points, sampling_locations, attention_weights,
+                                   output};
+    return run_ms_deform_attn_uneven_forward(RT_QUERY(bytes), tensors, options);
+}
+
+static const rtdet_op_tensor ms_deform_attn_uneven_forward_tensors[] = {
+    {"value", 0},
+    {"spatial_shapes", 0},
+    {"level_start_index", 0},
+    {"level_points", 0},
+    {"sampling_locations", 0},
+    {"attention_weights", 0},
+    {"output", RTDET_TENSOR_OUTPUT}};
+const rt_op rt_ms_deform_attn_uneven_forward_op = {
+    {"ms_deform_attn_uneven_forward", ms_deform_attn_uneven_forward_tensors,
+     ms_deform_attn_uneven_fields, NULL, 7, 1, 0, sizeof(rtdet_ms_deform_attn_uneven_options)},
+    true,
+    run_ms_deform_attn_uneven_forward};
+
+static rtdet_status run_ms_deform_attn_uneven_backward(rt_check *check, const void *const *tensors,
+                                                       const void *given)
+{
+#ifdef RT_IS_ABSENT
+    (void)check, (void)tensors, (void)given;
+    return rt_fail_as_absent("ms_deform_attn_uneven_backward", "ms_deform_attn");
+#else
+    static const rt_rule value_rule = {"value",
+                                       "n, s, m, d",
+                                       0,
+                                       4,
+                                       {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, s), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+                                        {offsetof(ms_deform_attn_uneven_call, d), 1048576}}};
+    static const rt_rule grad_value_rule = {"grad_value",
+                                            "n, s, m, d",
+                                            RT_OUTPUT | RT_OPTIONAL,
+                                            4,
+                                            {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+                                             {offsetof(ms_deform_attn_uneven_call, s), RT_MAX_SIZE},
+                                             {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+                                             {offsetof(ms_deform_attn_uneven_call, d), 1048576}}};
+    static const rt_rule spatial_shapes_rule = {
+        "spatial_shapes",
+        "l, 2",
+        0,
+        2,
+        {{offsetof(ms_deform_attn_uneven_call, l), 256}, {RT_FIXED, 2}}};
+    static const rt_rule level_start_index_rule = {
+        "level_start_index", "l", 0, 1, {{offsetof(ms_deform_attn_uneven_call, l), 256}}};
+    static const rt_rule level_points_rule = {
+        "level_points", "l", 0, 1, {{offsetof(ms_deform_attn_uneven_call, l), 256}}};
+    static const rt_rule sampling_locations_rule = {
+        "sampling_locations",
+        "n, q, m, p, 2",
+        0,
+        5,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576},
+         {RT_FIXED, 2}}};
+    static const rt_rule grad_sampling_locations_rule = {
+        "grad_sampling_locations",
+        "n, q, m, p, 2",
+        RT_OUTPUT | RT_OPTIONAL,
+        5,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576},
+         {RT_FIXED, 2}}};
+    static const rt_rule attention_weights_rule = {
+        "attention_weights",
+        "n, q, m, p",
+        0,
+        4,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576}}};
+    static const rt_rule grad_attention_weights_rule = {
+        "grad_attention_weights",
+        "n, q, m, p",
+        RT_OUTPUT | RT_OPTIONAL,
+        4,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, m), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, p), 1048576}}};
+    static const rt_rule grad_output_rule = {
+        "grad_output",
+        "n, q, e",
+        0,
+        3,
+        {{offsetof(ms_deform_attn_uneven_call, n), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, q), RT_MAX_SIZE},
+         {offsetof(ms_deform_attn_uneven_call, e), RT_MAX_SIZE}}};
+    rtdet_ms_deform_attn_uneven_options options;
+    ms_deform_attn_uneven_call call = {0};
+    rt_expect_options(check, given, &options, sizeof options,
+                      RT_END_OF(rtdet_ms_deform_attn_uneven_options, deterministic));
+    call.deterministic = options.deterministic != 0;
+    rt_expect_tensor(check, &call, &value_rule, RT_SAME, tensors[1], &call.value);
+    rt_expect_tensor(check, &call, &grad_value_rule, RT_SAME, tensors[7], &call.grad_value);
+    rt_expect_tensor(check, &call, &spatial_shapes_rule, RT_INDICES, tensors[2],
+                     &call.spatial_shapes);
+    rt_expect_tensor(check, &call, &level_start_index_rule, RT_INDICES, tensors[3],
+                     &call.level_start_index);
+    rt_expect_tensor(check, &call, &level_points_rule, RT_INDICES, tensors[4], &call.level_points);
+    rt_expect_tensor(check, &call, &sampling_locations_rule, RT_FLOATS, tensors[5],
+                     &call.sampling_locations);
+    rt_expect_tensor(check, &call, &grad_sampling_locations_rule, RT_FLOATS, tensors[8],
+                     &call.grad_sampling_locations);
+    rt_expect_tensor(check, &call, &attention_weights_rule, RT_FLOATS, tensors[6],
+                     &call.attention_weights);
+    rt_expect_tensor(check, &call, &grad_attention_weights_rule, RT_FLOATS, tensors[9],
+                     &call.grad_attention_weights);
+    rt_expect_tensor(check, &call, &grad_output_rule, RT_SAME, tensors[0], &call.grad_output);
+    rt_expect(check, call.e == (int64_t)call.m * call.d,
+              "output has e = %lld, but must have m * d, which is %lld", (long long)(call.e),
+              (long long)((int64_t)call.m * call.d));
+
+    const bool is_over = check->status || check->results;
+    return rt_blame("ms_deform_attn_uneven backward",
+                    is_over ? check->status : rt_ms_deform_attn_uneven_backward(check, &call));
+#endif
+}
+
+rtdet_status rtdet_ms_deform_attn_uneven_backward(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *grad_value, const rtdet_tensor *grad_sampling_locations,
+    const rtdet_tensor *grad_attention_weights, const rtdet_ms_deform_attn_uneven_options *options,
+    const rtdet_queue *queue)
+{
+    const void *const tensors[] = {grad_output,           value,        spatial_shapes,
+                                   level_start_index,     level_points, sampling_locations,
+                                   attention_weights,     grad_value,   grad_sampling_locations,
+                                   grad_attention_weights};
+    return run_ms_deform_attn_uneven_backward(RT_CALL(queue), tensors, options);
+}
+
+rtdet_status rtdet_ms_deform_attn_uneven_backward_workspace(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *grad_value, const rtdet_tensor *grad_sampling_locations,
+    const rtdet_tensor *grad_attention_weights, const rtdet_ms_deform_attn_uneven_options *options,
+    size_t *bytes)
+{
+    const void *const tensors[] = {grad_output,           value,        spatial_shapes,
+                                   level_start_index,     level_points, sampling_locations,
+                                   attention_weights,     grad_value,   grad_sampling_locations,
+                                   grad_attention_weights};
+    return run_ms_deform_attn_uneven_backward(RT_QUERY(bytes), tensors, options);
+}
+
+static const rtdet_op_tensor ms_deform_attn_uneven_backward_tensors[] = {
+    {"grad_output", 0},
+    {"value", 0},
+    {"spatial_shapes", 0},
+    {"level_start_index", 0},
+    {"level_points", 0},
+    {"sampling_locations", 0},
+    {"attention_weights", 0},
+    {"grad_value", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL},
+    {"grad_sampling_locations", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL},
+    {"grad_attention_weights", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL}};
+const rt_op rt_ms_deform_attn_uneven_backward_op = {
+    {"ms_deform_attn_uneven_backward", ms_deform_attn_uneven_backward_tensors,
+     ms_deform_attn_uneven_fields, NULL, 10, 1, 0, sizeof(rtdet_ms_deform_attn_uneven_options)},
+    false,
+    run_ms_deform_attn_uneven_backward};

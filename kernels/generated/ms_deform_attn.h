@@ -15,4 +15,17 @@ typedef struct ms_deform_attn_call {
 rtdet_status rt_ms_deform_attn_forward(rt_check *check, const ms_deform_attn_call *call);
 rtdet_status rt_ms_deform_attn_backward(rt_check *check, const ms_deform_attn_call *call);
 
+typedef struct ms_deform_attn_uneven_call {
+    int n, s, m, d, l, q, p, e;
+    rt_operand value, spatial_shapes, level_start_index, level_points, sampling_locations,
+        attention_weights, output, grad_output, grad_value, grad_sampling_locations,
+        grad_attention_weights;
+    int deterministic;
+} ms_deform_attn_uneven_call;
+
+rtdet_status rt_ms_deform_attn_uneven_forward(rt_check *check,
+                                              const ms_deform_attn_uneven_call *call);
+rtdet_status rt_ms_deform_attn_uneven_backward(rt_check *check,
+                                               const ms_deform_attn_uneven_call *call);
+
 #endif

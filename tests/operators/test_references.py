@@ -1,73 +1,120 @@
-"""Each operator of tests/references against its reference, through the C API."""
+"""Each function of tests/references against its reference, through the C API."""
+
+import itertools
 
 import numpy as np
 import pytest
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import references
 from support import formulas
-from support.samples import DTYPES, LAYOUTS, WILD_NUMBERS, assert_close, f32
+from support.samples import DTYPES, LAYOUTS, WILD_NUMBERS, Draw, assert_close, f32
 from support.through_c import ThroughC
 
-EACH = pytest.mark.parametrize("name", references.modules())
+MODULES = references.modules()
+EACH = pytest.mark.parametrize("name", MODULES)
 
 
-def arguments_of(name, seed, dtype):
-    """The first array has `dtype`, and the others the type that it is computed with."""
-    rng = np.random.default_rng(seed)
-    first, *rest = references.modules()[name].random_arguments(rng)
+def arguments_of(name, draw, dtype):
+    """The first array has `dtype`, and the other floats the type that it is computed with."""
+    (first, *rest), keywords = MODULES[name].random_arguments(draw)
     real = np.float64 if dtype == np.float64 else f32
-    return rng, [
-        first.astype(dtype),
-        *(a.astype(real) if isinstance(a, np.ndarray) else a for a in rest),
-    ]
-
-
-def both_ways(library, name, arguments, rng):
-    output = library.result_of(name, *arguments)
-    grad = rng.normal(size=output.shape).astype(output.dtype)
-    return grad, [output, *library.gradients(grad)]
-
-
-@EACH
-@pytest.mark.parametrize("seed", range(16))
-def test_random_calls(host_or_gpu, name, seed):
-    rng, arguments = arguments_of(name, seed, DTYPES[seed % 4])
-    library = ThroughC(host_or_gpu, rng.choice(LAYOUTS, 2), deterministic=seed % 3 == 0)
-    grad, found = both_ways(library, name, arguments, rng)
-    reference = references.modules()[name].reference
-    assert_close(
-        found, formulas.with_gradients(lambda x: reference(x, *arguments[1:]), arguments[:1], grad)
+    rest, keywords = tree_map_only(
+        np.ndarray, lambda a: a.astype(real) if a.dtype == np.float64 else a, (rest, keywords)
     )
+    return [first.astype(dtype) if first.dtype == np.float64 else first, *rest], keywords
+
+
+def both_ways(library, name, arguments, keywords):
+    results = tree_leaves(library.result_of(name, *arguments, **keywords))
+    grad = np.random.default_rng(0).normal(size=results[0].shape).astype(results[0].dtype)
+    return grad, results + (library.gradients(grad) if hasattr(MODULES[name], "GRADIENTS") else [])
+
+
+def expected_of(module, arguments, keywords, grad):
+    places = getattr(module, "GRADIENTS", [])
+
+    def function(*leaves):
+        given = dict(zip(places, leaves))
+        return module.reference(*(given.get(*each) for each in enumerate(arguments)), **keywords)
+
+    if places:
+        return formulas.with_gradients(function, [arguments[at] for at in places], grad)
+    return [np.asarray(result) for result in tree_leaves(function())]
+
+
+def assert_right(library, name, arguments, keywords):
+    grad, found = both_ways(library, name, arguments, keywords)
+    module = MODULES[name]
+    with torch.set_grad_enabled(hasattr(module, "GRADIENTS")):
+        expected = expected_of(module, arguments, keywords, grad)
+    if hasattr(module, "compared"):
+        found, expected = (module.compared(r, *arguments, **keywords) for r in (found, expected))
+    assert len(found) == len(expected)
+    for ours, theirs in zip(found, expected):
+        if ours.dtype.kind in "ib":
+            np.testing.assert_array_equal(ours, theirs)
+            assert ours.shape == theirs.shape
+        else:
+            assert_close([ours], [theirs])
 
 
 @EACH
-def test_gradients_repeat_when_asked_to(gpu, name, monkeypatch):
+@pytest.mark.parametrize("seed", range(12))
+def test_random_calls(host_or_gpu, name, seed, monkeypatch):
+    monkeypatch.setenv("EMULATED_ORDER", ("forward", "reverse", "shuffled")[seed % 3])
+    draw = Draw(seed)
+    library = ThroughC(host_or_gpu, draw.choice(LAYOUTS, 2), deterministic=seed % 3 == 0)
+    assert_right(library, name, *arguments_of(name, draw, DTYPES[seed % 4]))
+
+
+@pytest.mark.parametrize("name", ["ps_roi_align", "ps_roi_pool"])
+def test_summed_gradients_repeat_when_asked_to(gpu, name, monkeypatch):
     found = []
     for order in ("forward", "shuffled"):
         monkeypatch.setenv("EMULATED_ORDER", order)
-        rng, (first, second, *rest) = arguments_of(name, 3, f32)
+        (first, second, *rest), keywords = arguments_of(name, Draw(3), f32)
         arguments = [first, np.tile(second, (20, 1)), *rest]
-        found.append(both_ways(ThroughC(gpu, deterministic=True), name, arguments, rng)[1][1])
+        found.append(both_ways(ThroughC(gpu, deterministic=True), name, arguments, keywords)[1][1])
     assert found[0].any()
     np.testing.assert_array_equal(*found)
 
 
 @EACH
-@pytest.mark.parametrize("dtype", [f32, np.float16])
-def test_each_dimension_may_be_empty(host_or_gpu, name, dtype):
-    rng, (first, second, *rest) = arguments_of(name, 1, dtype)
-    firsts = [first.take([], axis) for axis in range(first.ndim)]
-    for tensors in [*((each, second) for each in firsts), (first, second[:0])]:
-        output, gradient = both_ways(ThroughC(host_or_gpu), name, [*tensors, *rest], rng)[1]
-        assert gradient.shape == tensors[0].shape
-        assert not output.any()
-        assert not gradient.any()
+def test_each_dimension_may_be_empty(host_or_gpu, name):
+    for place in itertools.count():
+        draw = Draw(place, emptied=place)
+        arguments, keywords = arguments_of(name, draw, (f32, np.float16)[place % 2])
+        if place == draw.sizes_given:
+            break
+        assert_right(ThroughC(host_or_gpu), name, arguments, keywords)
+    assert place > 0
 
 
 @EACH
-def test_wild_numbers_cause_no_stray_access_or_hang(host_or_gpu, name):
-    rng, (first, second, *rest) = arguments_of(name, 2, f32)
-    wild = rng.choice(f32(WILD_NUMBERS), (300, *second.shape[1:]))
-    wild[::2, 0] = 0
-    for result in both_ways(ThroughC(host_or_gpu), name, [first, wild, *rest], rng)[1]:
+@pytest.mark.parametrize("seed", range(3))
+def test_wild_numbers_cause_no_stray_access_or_hang(host_or_gpu, name, seed):
+    """The sanitizers are the judges, beside the indices that come out."""
+    draw = Draw(seed)
+    tame = arguments_of(name, draw, f32)
+    most = max(max(a.shape) for a in tree_leaves(tame) if isinstance(a, np.ndarray))
+
+    def wild(array):
+        numbers = WILD_NUMBERS if array.dtype == f32 else [-(2**40), -2, -1, 0, most, 2**31, 2**40]
+        spoilt = draw.choice(np.array(numbers).astype(array.dtype), array.shape)
+        return np.where(draw.random(array.shape) < 0.3, spoilt, array)
+
+    for result in both_ways(ThroughC(host_or_gpu), name, *tree_map_only(np.ndarray, wild, tame))[1]:
+        if result.dtype.kind == "i" and name != "mask_scores":
+            assert ((result >= -2) & (result <= max(most, result.shape[-1]))).all()
+
+
+@pytest.mark.parametrize("name", ["ps_roi_align", "ps_roi_pool"])
+def test_wild_rois_give_finite_results(host_or_gpu, name):
+    draw = Draw(2)
+    (first, _, *rest), keywords = arguments_of(name, draw, f32)
+    rois = draw.choice(f32(WILD_NUMBERS), (300, 5))
+    rois[::2, 0] = 0
+    for result in both_ways(ThroughC(host_or_gpu), name, [first, rois, *rest], keywords)[1]:
         assert np.isfinite(result).all()

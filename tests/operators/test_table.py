@@ -53,8 +53,8 @@ def test_infer_gives_the_shapes_that_python_allocates(name):
     library = ThroughC(HOST)
     results_of(library, name)
     op, given, settings, outputs = library.made[0]
-    places = {b"height": 2, b"width": 3, b"max_output": -1}
-    sizes = [outputs[0].shape[places[size]] for size in op[0].sizes[: op[0].size_count]]
+    sized = outputs[name == "select_detections"].shape
+    sizes = [sized[-2 if size == b"height" else -1] for size in op[0].sizes[: op[0].size_count]]
     shapes, infer = (Shape * len(outputs))(), c_api.library().rtdet_op_infer
     checked(
         infer(op, pointers(given), len(given), (c.c_int64 * len(sizes))(*sizes), settings, shapes)

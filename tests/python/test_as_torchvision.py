@@ -15,7 +15,10 @@ from support.calls import CALLS, DIFFERENTIABLE, with_gradients
 from support.inputs import Inputs, call
 
 NAMESAKES = ["batched_nms", "box_iou", "deform_conv2d", "dense focal loss", "masked deform_conv2d", "nms",
-             "ps_roi_align", "ps_roi_pool", "roi_align", "roi_pool"]  # fmt: skip
+             "ps_roi_align", "ps_roi_pool", "roi_align", "roi_pool", "generalized_box_iou",
+             "generalized_box_iou_loss", "distance_box_iou_loss", "complete_box_iou_loss"]  # fmt: skip
+UNSCRIPTABLE = ["box_iou_loss", "box_iou_rotated", "deform_ps_roi_pool", "detr_set_loss",
+                "linear_sum_assignment", "nms_match", "softmax_focal_loss"]  # fmt: skip
 needs_torchscript = pytest.mark.skipif(
     not hasattr(torch.jit, "script"), reason="this torch has no TorchScript"
 )
@@ -41,6 +44,12 @@ OTHER_FORMS = {
     "no boxes": lambda d: call("nms", d.boxes(0), d.uniform(0), 0.5),
     "no first boxes": lambda d: call("box_iou", d.boxes(0).requires_grad_(), d.boxes(3)),
     "integer boxes": lambda d: call("box_iou", *[(9 * d.boxes(4)).short()] * 2),
+    "a mean of no losses": lambda d: call("generalized_box_iou_loss", *[d.boxes(0).requires_grad_()] * 2, "mean"),
+    "a loss of one box": lambda d: call("distance_box_iou_loss", d.boxes(1)[0].requires_grad_(), d.boxes(1)[0]),
+    "a loss of a batch": lambda d: call(
+        "complete_box_iou_loss", d.boxes(6).view(2, 3, 4).requires_grad_(), d.boxes(6).view(2, 3, 4), "mean"
+    ),
+    "a loss of integers": lambda d: call("generalized_box_iou_loss", *(9 * d.boxes(4)).long().chunk(2), "sum"),
     "no logits": lambda d: call("sigmoid_focal_loss", d.leaf(0, 3), d.uniform(0, 3), reduction="sum"),
     "one logit": lambda d: call("sigmoid_focal_loss", d.leaf(), d.uniform(), -1.0),
     "six dimensions": lambda d: call("sigmoid_focal_loss", d.leaf(2, 1, 2, 1, 2, 3), d.uniform(2, 1, 2, 1, 2, 3)),
@@ -62,7 +71,7 @@ def test_other_forms_of_arguments(device, name):
 @pytest.mark.parametrize("name", [*CALLS, *OTHER_FORMS])
 def test_scripted(device, name):
     the_call = {**CALLS, **OTHER_FORMS}[name](Inputs(device))
-    if name in ("box_iou_rotated", "deform_ps_roi_pool", "nms_match", "softmax_focal_loss"):
+    if name in UNSCRIPTABLE:
         with pytest.raises(NotImplementedError, match="cannot be scripted"):
             torch.jit.script(getattr(ops, the_call.function))
         return

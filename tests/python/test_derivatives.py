@@ -2,16 +2,24 @@
 
 import pytest
 import torch
+import torchvision
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 import rtdet
 import rtdet.torch as ops
-from support.calls import CALLS, DIFFERENTIABLE, leaves_of
+from support.calls import CALLS, DIFFERENTIABLE, IOU_LOSSES, WITH_A_HELD_WEIGHT, leaves_of
 from support.inputs import Inputs
 
-WITH_A_FORMULA = ["box_iou", "dense focal loss", "labelled focal loss", "softmax_focal_loss"]
+WITH_A_FORMULA = [
+    "box_iou",
+    "dense focal loss",
+    "labelled focal loss",
+    "softmax_focal_loss",
+    "generalized_box_iou",
+    *IOU_LOSSES,
+]
 LINEAR = [
     "multilevel_roi_align",
     "ps_roi_align",
@@ -58,7 +66,10 @@ def under_vmap(function, tensor):
 @pytest.mark.parametrize("name", CALLS)
 def test_forward_mode_is_right_or_refused(library, push, name):
     for tensor, function in functions_of_one_tensor(name, library):
-        if library is ops and name in WITH_A_FORMULA:
+        if library is ops and name in WITH_A_HELD_WEIGHT:
+            (jacobian,) = torch.autograd.functional.jacobian(function, tensor)
+            torch.testing.assert_close(push(function, tensor), ((jacobian * tensor).sum((1, 2)),))
+        elif library is ops and name in WITH_A_FORMULA:
             (above,), (below,) = function(tensor * (1 + 1e-6)), function(tensor * (1 - 1e-6))
             torch.testing.assert_close(push(function, tensor), ((above - below) / 2e-6,))
         elif any(result.is_floating_point() for result in function(tensor)):
@@ -85,12 +96,19 @@ def test_the_array_functions_refuse_a_gradient_when_it_is_asked_for(name):
                 result.sum().backward()
 
 
-@pytest.mark.parametrize("name", ["box_iou_rotated", "soft_nms", "soft_nms_padded"])
+@pytest.mark.parametrize("name", [name for name in CALLS if name not in DIFFERENTIABLE])
 def test_an_operator_with_no_gradient_refuses_one(name):
     for tensor, function in functions_of_one_tensor(name, ops):
-        (result,) = filter(torch.is_floating_point, function(tensor.clone().requires_grad_()))
-        with pytest.raises(NotImplementedError, match="has no gradient; detach"):
-            result.sum().backward()
+        for result in filter(torch.is_floating_point, function(tensor.clone().requires_grad_())):
+            with pytest.raises(NotImplementedError, match="has no gradient; detach"):
+                result.sum().backward()
+
+
+def test_the_set_loss_refuses_a_gradient_of_its_targets():
+    the_call = CALLS["detr_set_loss"](Inputs("cpu"))
+    the_call.arguments[3].requires_grad_()
+    with pytest.raises(NotImplementedError, match="targets are constants"):
+        the_call(ops).sum().backward()
 
 
 @pytest.mark.parametrize(
@@ -169,6 +187,13 @@ def as_function_of_leaves(name, device="cpu"):
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_second_derivatives_are_right_or_refused(name):
     function, leaves = as_function_of_leaves(name)
+    if name in WITH_A_HELD_WEIGHT:
+        pair = function, getattr(torchvision.ops, name)
+        hessians = [
+            torch.autograd.functional.hessian(lambda *x, f=f: f(*x).sum(), leaves) for f in pair
+        ]
+        torch.testing.assert_close(*hessians)
+        return
     if name in LINEAR + WITH_A_FORMULA:
         assert torch.autograd.gradgradcheck(function, leaves, fast_mode=True)
         return

@@ -121,6 +121,13 @@ MISTAKES = [
     ("multilevel_roi_align", {"_0": lambda f: f[:1]}, ValueError, "must list one for each of 1 levels"),
     ("multilevel_roi_align", {"_0": lambda f: f[0]}, TypeError, ", but must be a list"),
     ("multilevel_roi_align", {"_0": lambda f: [f[0], f[1].half()]}, TypeError, "item 1 of features is float16"),
+    ("linear_sum_assignment", {"_1": lambda c: c.repeat(2)}, ValueError, "counts has shape [4], but must broadcast"),
+    ("select_detections", {"_0": lambda b: b[..., :3]}, ValueError, "boxes has 3 columns, but must have 4 or 8"),
+    ("select_detections", {"weights": (1, 2)}, ValueError, "weights is (1, 2), but must be four numbers"),
+    ("encode_boxes", {"weights": (1, 1, 0, 1)}, ValueError, "one of weights is 0, but must be positive"),
+    ("task_aligned_assignment", {"top_k": 33}, ValueError, "top_k is 33, but must be from 1 to 32"),
+    ("paste_masks", {"_1": lambda b: b[:1]}, ValueError, "boxes has shape [1, 4], but must be [k, 4] with 2"),
+    ("distance_box_iou_loss", {"reduction": "max"}, ValueError, "reduction is 'max', but must be"),
     ("nms", {"_0": lambda b: b[:, :3]}, ValueError, "nms: boxes has shape [6, 3], but must be [n, 4]"),
     ("nms_padded", {"_1": lambda s: s[0]}, ValueError, "nms: scores has shape [3], but must be [b, n]"),
     ("ps_roi_align", {"_0": lambda x: x[:, :4]}, ValueError, "4 channels, but must have a multiple of the 6 bins"),
@@ -190,6 +197,13 @@ AS_PEOPLE_HAVE_THEM = [
     ("multilevel_roi_align", "_3", lambda scales: scales, torch.tensor),
     ("ms_deform_attn", "_1", lambda t: t, lambda t: [tuple(row) for row in t.tolist()]),
     ("ms_deform_attn", "_2", lambda t: t, list),
+    ("linear_sum_assignment", "_0", lambda c: whole(99 * c).float(), lambda c: whole(99 * c)),
+    ("linear_sum_assignment", "_1", lambda t: t, lambda t: t.tolist()),
+    ("linear_sum_assignment", "_1", lambda t: 0 * t + 2, lambda _: 2),
+    ("detr_set_loss", "_2", lambda t: t, lambda t: t.float()),
+    ("match_boxes", "_0", lambda b: whole(b).float(), whole),
+    ("paste_masks", "_1", lambda b: whole(b).float(), whole),
+    ("paste_masks", "_2", lambda size: size, np.array),
 ]
 
 

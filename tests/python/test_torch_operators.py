@@ -6,11 +6,18 @@ import torchvision.ops as tv
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import rtdet.torch as ops
-from support.calls import CALLS, DIFFERENTIABLE, VARYING_IN_LENGTH, leaves_of, with_gradients
+from support.calls import (
+    CALLS,
+    DIFFERENTIABLE,
+    VARYING_IN_LENGTH,
+    WITH_A_HELD_WEIGHT,
+    leaves_of,
+    with_gradients,
+)
 from support.inputs import Inputs
 
 
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
+@pytest.mark.parametrize("name", [n for n in DIFFERENTIABLE if n not in WITH_A_HELD_WEIGHT])
 def test_gradcheck(device, name):
     call = CALLS[name](Inputs(device, torch.float64))
     leaves = leaves_of(call.arguments)

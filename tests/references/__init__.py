@@ -1,9 +1,11 @@
-"""A file for each operator that needs no tests of its own, named as its function. It has:
+"""A file for each operator's function that needs no other tests, named as it is. It has:
 
-reference         the function from its definition. Its first argument is a float64 tensor, whose
-                  gradient autograd gives; the others are as random_arguments made them.
-random_arguments  for the function, from a generator: float64 arrays, and options
+reference         the function from its definition, with its arguments. Those that have a gradient are
+                  float64 tensors, which autograd follows. The others are as random_arguments made them.
+random_arguments  from a support.samples.Draw: a list with float64 arrays and options, and keywords
 example           a small Call, as in support/calls.py
+GRADIENTS         the places of the arguments that have one, if any do
+compared          if results may differ and be right: what to compare, from them and the arguments
 
 The tests of the C API and of every binding find them here.
 """

@@ -6,7 +6,7 @@ from support.inputs import call
 
 
 def reference(input, boxes, output_size, spatial_scale, sampling_ratio):
-    planes = input.unflatten(1, (-1, *output_size))
+    planes = input.unflatten(1, (input.shape[1] // np.prod(output_size), *output_size))
     output = input.new_zeros(len(boxes), planes.shape[1], *output_size)
     for k, image, (x1, y1, x2, y2) in formulas.valid_rois(boxes, len(input)):
         weights = []
@@ -20,8 +20,11 @@ def reference(input, boxes, output_size, spatial_scale, sampling_ratio):
     return output
 
 
-def random_arguments(rng):
-    return [*samples.position_sensitive_arguments(rng), int(rng.choice([-1, 1, 2]))]
+GRADIENTS = [0]
+
+
+def random_arguments(draw):
+    return [*samples.position_sensitive_arguments(draw), draw.one_of(-1, 1, 2)], {}
 
 
 def example(draw):

@@ -27,7 +27,11 @@ def reference(input, boxes, output_size, spatial_scale):
     return output
 
 
-random_arguments = samples.position_sensitive_arguments
+GRADIENTS = [0]
+
+
+def random_arguments(draw):
+    return samples.position_sensitive_arguments(draw), {}
 
 
 def example(draw):

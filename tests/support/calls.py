@@ -71,4 +71,7 @@ def with_gradients(the_call, library, stand_in=None):
 
 
 DIFFERENTIABLE = [name for name in CALLS if leaves_of(CALLS[name](Inputs("cpu")).arguments)]
+# Part of its formula counts as a constant, so finite differences do not check it.
+WITH_A_HELD_WEIGHT = ["complete_box_iou_loss"]
+IOU_LOSSES = [name for name in CALLS if name.endswith("box_iou_loss")]
 VARYING_IN_LENGTH = ["batched_nms", "nms", "nms_match", "nms_rotated", "soft_nms"]

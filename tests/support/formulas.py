@@ -184,7 +184,7 @@ def ms_deform_attn(value, locations, weights, shapes, starts):
         )
         grid = 2 * locations[:, :, :, level].transpose(1, 2).flatten(0, 1) - 1
         samples = functional.grid_sample(maps, grid, align_corners=False).unflatten(
-            0, (len(value), -1)
+            0, (len(value), value.shape[2])
         )
         output = output + torch.einsum("nmdqp,nqmp->nqmd", samples, weights[:, :, :, level])
     return output.flatten(2)

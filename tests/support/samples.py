@@ -51,10 +51,40 @@ def random_boxes(rng, count, side=60):
     return np.hstack([corner, corner + rng.uniform(4, 30, (count, 2))]).astype(f32)
 
 
-def position_sensitive_arguments(rng):
+class Draw(np.random.Generator):
+    """Random arguments. The size that is asked for in the place `emptied` is 0."""
+
+    def __init__(self, seed, emptied=None):
+        super().__init__(np.random.PCG64(seed))
+        self.emptied, self.sizes_given = emptied, 0
+
+    def one_of(self, *choices):
+        return choices[self.integers(len(choices))]
+
+    def size(self, *choices):
+        self.sizes_given += 1
+        return self.one_of(*choices) * (self.sizes_given - 1 != self.emptied)
+
+    def corners(self, *shape, side=60):
+        return random_boxes(self, int(np.prod(shape)), side).reshape(*shape, 4).astype(np.float64)
+
+    def centred(self, *shape):
+        """As DETR has them."""
+        return self.uniform([0, 0, 0.05, 0.05], [1, 1, 0.6, 0.6], (*shape, 4))
+
+    def counts(self, images, most):
+        return self.one_of(None, *[self.integers(0, most + 2, images)] * 2)
+
+
+def in_use(counts, image, most):
+    return most if counts is None else min(counts[image], most)
+
+
+def position_sensitive_arguments(draw):
     """Features, RoIs with wild and bad ones among them, a pooled size and a scale."""
-    size = tuple(rng.choice([1, 2, 3], 2).tolist())
-    shape = (rng.integers(1, 3), rng.choice([1, 5]) * size[0] * size[1], *rng.integers(1, 14, 2))
-    odd = [[0, 9, 9, 2, 2], [0, 4, 4, 4, 4], [0, -180, -140, 160, 120]]
-    rois = np.vstack([random_rois(rng, 6, shape, 0.25), odd, bad_rois(shape[0])])
-    return [rng.normal(size=shape), rois, size, 0.25]
+    size = tuple(draw.choice([1, 2, 3], 2).tolist())
+    sides = draw.size(*range(1, 14)), draw.size(*range(1, 14))
+    shape = (draw.size(1, 2), draw.size(1, 5) * size[0] * size[1], *sides)
+    odd = [[0, 9, 9, 2, 2], [0, 4, 4, 4, 4], [0, -181, -141, 160, 120]]
+    rois = np.vstack([random_rois(draw, 6, np.maximum(shape, 1), 0.25), odd, bad_rois(shape[0])])
+    return [draw.normal(size=shape), rois[: draw.size(len(rois))], size, 0.25]

@@ -81,6 +81,10 @@ class ThroughC(_libraries.NumPy):
     def gradients(self, grad):
         """Of the last call, by each of its tensors that has one."""
         form, arguments, results = self.last
+        whole = results[0] if isinstance(results, tuple) else results
+        # A function may have summed its form's result over the dimensions after the first.
+        grad = np.expand_dims(grad, tuple(range(1, 1 + whole.ndim - grad.ndim)))
+        grad = np.broadcast_to(grad, whole.shape)
         backward, (saved, constants) = FORMS[form.backward], form.keep(self, results, *arguments)
         wanted = [
             a is not None and self.is_float(a)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from generate import c_steps
 from generate.c_expressions import in_c
-from generate.c_headers import comment, field_of, guarded, prototypes, range_of
+from generate.c_headers import comment, enumeration, field_of, guarded, prototypes, range_of
 from generate.language import Enum, In, Op, Option, Out, Rule, Types, between
 from generate.model import (
     ALL_DECLARATIONS,
@@ -14,6 +15,7 @@ from generate.model import (
     Folder,
     dims_of,
     entries_of,
+    enums_of,
     options_type,
     sizes_of,
 )  # fmt: skip
@@ -26,21 +28,24 @@ def _of_call(expression: str) -> str:
 def _call_struct(op: Op) -> str:
     tensors = {tensor.name: tensor for entry in entries_of(op) for tensor in entry.tensors}
     operands = [name + f"[{MOST_LISTED}]" * bool(t.length) for name, t in tensors.items()]
-    fields = ["rt_items items"] * bool(op.each)
+    fields = ["rt_items items"] * bool(op.each) + ["rt_i64 items"] * (op.steps is not None)
+    fields += [f"void *{name}" for name in op.workspace]
     fields += [f"int {', '.join(sizes_of(op))}"] * bool(sizes_of(op))
     fields += [f"rt_operand {', '.join(operands)}", *(field_of(o, "int") for o in op.options)]
     text = f"typedef struct {op.name}_call {{\n{'; '.join(fields)};\n}} {op.name}_call;\n\n"
+    if op.steps is not None:
+        return text + c_steps.declarations(op)
     for entry in [] if op.each else entries_of(op):
         text += f"rtdet_status rt_{entry.name}(rt_check *check, const {op.name}_call *call);\n"
     return text + "\n"
 
 
 def _call_header(folder: Folder) -> str:
-    # A kernel sees the struct of an RT_EACH body, and NVRTC has no standard headers.
-    includes = ["kernels/base/items.h"]
-    if not folder.ops[0].each:
-        includes = ["ops/check.h", f"rtdet/generated/{folder.name}.h"]
-    text = "".join(f'#include "{name}"\n' for name in includes) + "\n"
+    text = f'#include "ops/check.h"\n#include "rtdet/generated/{folder.name}.h"\n\n'
+    if folder.ops[0].each or folder.ops[0].steps is not None:
+        # Kernels see this struct, and NVRTC has no standard headers.
+        text = '#include "kernels/base/items.h"\n\n'
+        text += "".join(map(enumeration, enums_of(folder.ops)))
     text += "".join(map(_call_struct, folder.ops))
     return guarded(folder.notice, f"GENERATED_{folder.name.upper()}_H", text)
 
@@ -49,6 +54,12 @@ def _option_check(option: Option) -> str:
     name, value, limit = option.name, f"call.{option.name}", option.limit
     if option.kind == "numbers":
         return f'{value} = options.{name};\nrt_expect(check, {value}, "{name} is NULL");\n'
+    if option.kind == "four":
+        return (
+            f"for (int i = 0; i < 4; i++) {{\n{value}[i] = options.{name}[i];\n"
+            f"if (!({in_c(limit.holds, f'{value}[i]'.format)}))\n"
+            f'rt_refuse_number(check, "one of {name}", {value}[i], "{limit.words}");\n}}\n'
+        )
     if option.kind == "pair":
         holds = [in_c(limit.holds, f"{value}[{at}]".format) for at in (0, 1)]
         return (
@@ -139,6 +150,8 @@ def _settling(op: Op) -> str:
 
 def _body_call(entry: Entry) -> str:
     op = entry.op
+    if op.steps:
+        return f"steps_of_{entry.name}(check, &call)"
     if not op.each:
         return f"rt_{entry.name}(check, &call)"
     tensors = f"&call.{op.each}, NULL, false"
@@ -185,7 +198,8 @@ def _descriptor(entry: Entry) -> str:
 
 
 def _entry(folder: Folder, entry: Entry) -> str:
-    text = f"""static rtdet_status run_{entry.name}(rt_check *check, const void *const *tensors, const void *given)
+    text = c_steps.runner(entry) if entry.op.steps else ""
+    text += f"""static rtdet_status run_{entry.name}(rt_check *check, const void *const *tensors, const void *given)
         {{
         #ifdef RT_IS_ABSENT
         (void)check, (void)tensors, (void)given;
@@ -207,7 +221,7 @@ def _entry(folder: Folder, entry: Entry) -> str:
 
 
 _OPTION_TYPES = {"number": "NUMBER, 1", "threshold": "NUMBER, 1", "flag": "FLAG, 1",
-                 "pair": "INTEGER, 2", "numbers": f"NUMBER_LIST, {MOST_LISTED}"}  # fmt: skip
+                 "pair": "INTEGER, 2", "four": "NUMBER, 4", "numbers": f"NUMBER_LIST, {MOST_LISTED}"}  # fmt: skip
 
 
 def _operator(folder: Folder, op: Op) -> str:
@@ -230,6 +244,7 @@ def _source(folder: Folder) -> str:
         f"rtdet/generated/{folder.name}.h",
     ]
     includes += ["ops/each_call.h"] * bool(folder.ops[0].each)
+    includes += ["ops/steps_call.h"] * bool(folder.ops[0].steps)
     text = comment(folder.notice) + "#include <math.h>\n\n"
     text += "".join(f'#include "{name}"\n' for name in includes) + "\n"
     return text + "".join(_operator(folder, op) for op in folder.ops)

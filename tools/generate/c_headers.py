@@ -16,7 +16,7 @@ from generate.model import (
 )
 
 _FIELDS = {"number": "double {}", "threshold": "double {}", "pair": "int32_t {}[2]",
-           "numbers": "const double *{}"}  # fmt: skip
+           "four": "double {}[4]", "numbers": "const double *{}"}  # fmt: skip
 
 
 def field_of(option: Option, integer: str = "int32_t") -> str:
@@ -67,7 +67,7 @@ def prototypes(entry: Entry) -> tuple[str, str]:
     )
 
 
-def _enum(enum: Enum) -> str:
+def enumeration(enum: Enum) -> str:
     """Each header that needs it has it."""
     members = "".join(
         f"{comment(doc) if doc else ''}RTDET_{name} = {enum.first + at},\n"
@@ -111,7 +111,7 @@ def _functions(entry: Entry) -> str:
 
 def _header(folder: Folder) -> str:
     text = '#include "rtdet/core.h"\n\n#ifdef __cplusplus\nextern "C" {\n#endif\n\n'
-    text += "".join(map(_enum, enums_of(folder.ops)))
+    text += "".join(map(enumeration, enums_of(folder.ops)))
     for op in folder.ops:
         text += "".join(f"#define {name} {value}\n\n" for name, value in op.constants.items())
         text += _options(op) if _options(op) not in text else ""

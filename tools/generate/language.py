@@ -23,6 +23,7 @@ FLOATS = Types("RT_FLOATS", "any float type")
 NUMBERS = Types("RT_NUMBERS", "any float or integer type")
 INDICES = Types("RT_INDICES", "int32 or int64")
 INT32 = Types("RT_ONLY(RT_I32)", "int32")
+BOOL = Types("RT_ONLY(RT_BOOL)", "bool")
 
 
 def real(*tensors: str) -> Types:
@@ -94,7 +95,7 @@ def between(least: int, most: int) -> Limit:
 class Option:
     name: str
     # "number", "threshold" (a number that has no derivative), "integer", "flag", "pair" (of
-    # integers), "numbers" (one for each listed tensor), or an Enum.
+    # integers), "four" (numbers), "numbers" (one for each listed tensor), or an Enum.
     kind: str | Enum
     default: Any = None  # for Python's calls that leave it out
     limit: Limit = ANY
@@ -180,6 +181,13 @@ class Op:
     forms: Sequence[Form] = ()
     # For a body that is written with RT_EACH, in NAME_each.c: the output that it goes through.
     each: str = ""
+    # For one that is written in steps, in NAME_steps.c: the number of each step's items, in their
+    # order. Where that is empty, NAME.c runs the steps.
+    steps: dict[str, str] | None = None
+    backward_steps: dict[str, str] = field(default_factory=dict)
+    workspace: dict[str, str] = field(
+        default_factory=dict
+    )  # the bytes of each array that they share
     # For any other. Its .c files are compiled once, and those in `host` for each of their types.
     modules: Sequence[Module] = ()
     host: dict[str, str] = field(default_factory=dict)

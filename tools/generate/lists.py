@@ -12,9 +12,10 @@ def _build_of(folder: Folder) -> str:
     host = {name: types for op in folder.ops for name, types in op.host.items()}
     modules = [(op, module) for op in folder.ops for module in op.modules]
     for op in folder.ops:
-        if op.each:
-            host[f"{op.name}_each.c"] = "f32 f64"
-            modules.append((op, Module(op.name, "f32 f64", f"{op.name}_each.c")))
+        if op.each or op.steps is not None:
+            body = f"{op.name}_{'each' if op.each else 'steps'}.c"
+            host[body] = "f32 f64"
+            modules.append((op, Module(op.name, "f32 f64", body)))
     plain = [
         file.name for file in sorted((ROOT / folder.path).glob("*.c")) if file.name not in host
     ]

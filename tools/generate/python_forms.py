@@ -5,10 +5,29 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from generate.language import FLOATS, INDICES, INT32, NUMBERS, SAME, Enum, Form, In, Op, Option, Out
+from generate.language import (
+    BOOL,
+    FLOATS,
+    INDICES,
+    INT32,
+    NUMBERS,
+    SAME,
+    Enum,
+    Form,
+    In,
+    Op,
+    Option,
+    Out,
+)
 from generate.model import ALL_DECLARATIONS, Entry, Folder, dims_of, entries_of, enums_of
 
-_SCHEMA_TYPES = {"number": "float", "threshold": "float", "flag": "bool", "numbers": "float[]"}
+_SCHEMA_TYPES = {
+    "number": "float",
+    "threshold": "float",
+    "flag": "bool",
+    "numbers": "float[]",
+    "four": "float[]",
+}
 _ANNOTATIONS = {"Tensor": "Array", "SymInt": "int"}
 
 
@@ -81,12 +100,13 @@ def _size_reading(op: Op, needed: str) -> str:
         for dims in map(dims_of, [] if tensor.optional else tensor.variants):
             for at, dim in enumerate(dims):
                 index = at - len(dims) if "b?" in tensor.shape else at
-                sources[dim] = f"{_first(tensor)}.shape[{index if dim != 'b' else f':{index + 1}'}]"
+                is_batch = dim == "b" and "b?" in tensor.shape
+                sources[dim] = f"{_first(tensor)}.shape[{f':{index + 1}' if is_batch else index}]"
     names = [n for n in dict.fromkeys(re.findall(r"[a-z_]+", needed)) if n in sources]
     names = [name for name in names if name not in op.sizes.split()]
     if not names:
         return ""
-    blanks = ["()" if name == "b" else "0" for name in names]
+    blanks = ["()" if ":" in sources[name] else "0" for name in names]
     return f"""try:
         {", ".join(names)} = {", ".join(sources[name] for name in names)}
     except IndexError:  # C says what is wrong
@@ -94,19 +114,20 @@ def _size_reading(op: Op, needed: str) -> str:
     """
 
 
-def _allocation(op: Op, tensor: In) -> str:
+def _allocation(op: Op, tensor: In, given: dict[str, str]) -> str:
     made = (tensor.made if isinstance(tensor, Out) else None) or tensor.types
     like = made.of[0] if made.kind == "like" else _first(op.inputs[0])
-    dtype = {INDICES: ", library.index_type", INT32: ', "int32"'}.get(made, "")
+    dtype = {INDICES: ", library.index_type", INT32: ', "int32"', BOOL: ', "bool"'}.get(made, "")
     dtype = f", library.real_type({', '.join(made.of)})" if made.kind == "real" else dtype
-    shape = listed(["*b" if dim == "b" else dim for dim in dims_of(tensor)])
+    shape = listed(tensor.shape.replace("b?", "*b").split())
     own = (
         f"library.empty_like({like})"
         if tensor.shape == "..."
         else f"library.empty({like}, {shape}{dtype})"
     )
+    condition = given.get(tensor.condition, tensor.condition)
     return (
-        f"{_allocation(op, tensor.other)} if {tensor.condition} else {own}" if tensor.other else own
+        f"{_allocation(op, tensor.other, given)} if {condition} else {own}" if tensor.other else own
     )
 
 
@@ -130,9 +151,7 @@ def _forward(op: Op, form: Form) -> str:
     body += "".join(f"{name} = {value}\n    " for name, value in sizes.items())
     for tensor in op.outputs:
         spared = " if for_backward else None" * tensor.only_for_backward
-        body += (
-            f"{tensor.name} = {_allocation(op, tensor) + spared if tensor in made else None}\n    "
-        )
+        body += f"{tensor.name} = {_allocation(op, tensor, form.given) + spared if tensor in made else None}\n    "
     values = {**{p.means: p.name for p in parameters}, **form.given}
     outputs = listed([tensor.name for tensor in op.outputs])
     body += f"{outputs} = library.call({_call(entries_of(op)[0], values)})\n    return "

@@ -30,7 +30,8 @@ _BINDINGS = {
                    ("allow_tf32", "deterministic")),
 }  # fmt: skip
 _READERS = {"number": "as_number", "threshold": "as_threshold", "integer": "as_integer",
-            "pair": "as_pair", "numbers": "as_numbers"}  # fmt: skip
+            "pair": "as_pair", "numbers": "as_numbers", "four": "as_four"}  # fmt: skip
+_SIZE_PAIRS = {"output_size", "image_size"}  # each a height and a width
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _read(op: Op, label: str, name: str, means: str, default: str) -> tuple[str,
         return "Sequence[{}]", f"as_arrays(library, {label}, {name})", name
     if tensor:
         return "{}", f"library.array({label}, {name})", name
-    if name == "output_size":
+    if name in _SIZE_PAIRS:
         return "int | Sequence[int]", f"*as_pair({label}, {name})", f"{name}[0], {name}[1]"
     if means in op.sizes.split():
         return "int", f"as_count({label}, {name})", name
@@ -79,7 +80,8 @@ def _read(op: Op, label: str, name: str, means: str, default: str) -> tuple[str,
             if option.kind == "flag"
             else f"{_READERS[str(option.kind)]}({label}, {name})"
         )
-        return annotation.get(type_of_option(option), type_of_option(option)), reading, name
+        scripted = f"list({name})" if option.kind == "four" else name
+        return annotation.get(type_of_option(option), type_of_option(option)), reading, scripted
     return type(ast.literal_eval(default)).__name__, name, name
 
 
@@ -106,8 +108,8 @@ def _form_of(op: Op, function: Function) -> Form:
 
 def _form_arguments(op: Op, function: Function, readings: dict[str, str]) -> str:
     values = {**readings, **function.given}
-    if "output_size" in values:
-        values.update(height=values["output_size"], width="")
+    for name in values.keys() & _SIZE_PAIRS:
+        values.update(height=values[name], width="")
     names = [parameter.means for parameter in parameters_of(op, _form_of(op, function))]
     return ", ".join(filter(None, (values.get(name, "None") for name in names)))
 
@@ -158,7 +160,8 @@ def _function(op: Op, function: Function, name: str, binding: Binding) -> str:
 
 
 _SCRIPTED_TYPES = {"{0} | Sequence[{0}]": "Union[Tensor, List[Tensor]]", "{} | Sequence[Any]": "Tensor",
-                   "int | Sequence[int]": "BroadcastingList2[int]"}  # fmt: skip
+                   "int | Sequence[int]": "BroadcastingList2[int]",
+                   "Sequence[float]": "Tuple[float, float, float, float]"}  # fmt: skip
 
 
 def _scripted(op: Op, function: Function) -> str:

@@ -35,6 +35,8 @@ static int read_option(const rtdet_op *op, const rtdet_op_option *option, PyObje
                        char *bytes)
 {
     char *field = bytes + option->offset;
+    if (option->type == RTDET_OPTION_NUMBER && option->count > 1)
+        return read_items(value, read_number, field, sizeof(double), option->count, option->count);
     if (option->type == RTDET_OPTION_NUMBER)
         return read_number(value, field);
     if (option->type == RTDET_OPTION_NUMBER_LIST)

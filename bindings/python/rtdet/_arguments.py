@@ -37,6 +37,13 @@ def as_numbers(name: str, values: Any) -> list[float]:
     return [as_number(name, value) for value in values]
 
 
+def as_four(name: str, values: Any) -> list[float]:
+    numbers = as_numbers(name, values)
+    if len(numbers) != 4:
+        raise ValueError(f"{name} is {values!r}, but must be four numbers")
+    return numbers
+
+
 def as_integer(name: str, value: Any) -> int:
     if type(value) is int and -(2**31) <= value < 2**31:
         return value
@@ -115,8 +122,8 @@ def _whole_numbers(name: str, values: Any) -> Any:
 
 
 def as_table(library: Library, name: str, table: Any, like: Array) -> Array:
-    """An array of integers, or lists of them."""
-    if isinstance(table, (list, tuple)):
+    """An array of integers, one integer, or lists of them."""
+    if isinstance(table, (list, tuple, int)):
         return library.integers(like, _whole_numbers(name, table))
     return library.array(name, table)
 

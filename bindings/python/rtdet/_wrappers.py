@@ -220,3 +220,69 @@ def softmax_focal_loss(
     return _focal_loss(
         library, "softmax_focal_loss", logits, targets, weight, alpha, gamma, reduction, first_label
     )
+
+
+def generalized_box_iou(library: Library, boxes1: Array, boxes2: Array) -> Array:
+    options = constants.PENALTY_AREA, False, False, constants.BOX_XYXY, 0.0, 0.0
+    return _over_batches(library, "penalized_iou", boxes1, boxes2, *options)
+
+
+def _iou_loss(
+    penalty: int, library: Library, boxes1: Array, boxes2: Array, reduction: str, eps: float
+) -> Array:
+    how = as_choice("reduction", reduction, ("none", "sum", "mean"))
+    options = penalty, True, True, constants.BOX_XYXY, eps, 0.0
+    if min(boxes1.ndim, boxes2.ndim) == 1 or boxes1.shape[-2:-1] != boxes2.shape[-2:-1]:
+        # Each box becomes a set of one, so that all the other dimensions broadcast.
+        loss = _over_batches(
+            library, "penalized_iou", boxes1[..., None, :], boxes2[..., None, :], *options
+        )[..., 0]
+    else:
+        loss = _over_batches(library, "penalized_iou", boxes1, boxes2, *options)
+    if how == constants.REDUCE_NONE:
+        return loss
+    return loss.mean() if how == constants.REDUCE_MEAN and 0 not in loss.shape else loss.sum()
+
+
+def box_iou_loss(library: Library, *arguments: Any) -> Array:
+    return _iou_loss(constants.PENALTY_NONE, library, *arguments)
+
+
+def generalized_box_iou_loss(library: Library, *arguments: Any) -> Array:
+    return _iou_loss(constants.PENALTY_AREA, library, *arguments)
+
+
+def distance_box_iou_loss(library: Library, *arguments: Any) -> Array:
+    return _iou_loss(constants.PENALTY_DISTANCE, library, *arguments)
+
+
+def complete_box_iou_loss(library: Library, *arguments: Any) -> Array:
+    return _iou_loss(constants.PENALTY_SHAPE, library, *arguments)
+
+
+def linear_sum_assignment(library: Library, cost: Array, counts: Array, by_column: bool) -> Array:
+    batch = tuple(cost.shape[:-2])
+    if not library.is_float(cost):
+        cost = library.cast(cost, "float64")
+    if counts is not None and tuple(counts.shape) != batch:
+        ends = zip(counts.shape[::-1], batch[::-1])
+        if counts.ndim > len(batch) or any(own != 1 and own != size for own, size in ends):
+            raise ValueError(
+                f"linear_sum_assignment: counts has shape {list(counts.shape)}, but must broadcast "
+                f"to the problems' {list(batch)}"
+            )
+        counts = library.broadcast(counts, batch)
+    if len(batch) < 2:
+        return library.run("linear_sum_assignment", cost, counts, by_column)
+    counts = None if counts is None else _merged(library, counts, len(batch))
+    matches = library.run(
+        "linear_sum_assignment", _merged(library, cost, len(batch)), counts, by_column
+    )
+    return library.module.reshape(matches, (*batch, matches.shape[1]))
+
+
+def detr_set_loss(
+    library: Library, logits: Array, boxes: Array, labels: Array, target_boxes: Array, *rest: Any
+) -> Array:
+    losses = library.run("detr_set_loss", logits, boxes, target_boxes, labels, *rest)
+    return library.module.sum(losses, axis=(1, 2))

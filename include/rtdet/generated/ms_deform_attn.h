@@ -53,6 +53,55 @@ RTDET_API rtdet_status rtdet_ms_deform_attn_backward_workspace(
     const rtdet_tensor *grad_sampling_locations, const rtdet_tensor *grad_attention_weights,
     const rtdet_ms_deform_attn_options *options, size_t *bytes);
 
+typedef struct rtdet_ms_deform_attn_uneven_options {
+    size_t struct_size;
+    /* not 0: gradients must repeat bit for bit */
+    int32_t deterministic;
+} rtdet_ms_deform_attn_uneven_options;
+
+/* The same, with a number of points for each level. A point beyond those of the last level gives
+ * nothing.
+ *
+ *   value               [n, s, m, d]     the call's one float type. s rows of m heads.
+ *   spatial_shapes      [l, 2]           int32 or int64. Each level's height and width.
+ *   level_start_index   [l]              int32 or int64. Its first row of value.
+ *   level_points        [l]              int32 or int64. How many of the p points it has.
+ *   sampling_locations  [n, q, m, p, 2]  any float type. x, then y, from 0 to 1.
+ *   attention_weights   [n, q, m, p]     any float type. They are used as given.
+ *   output              [n, q, e]        the call's one float type. e is m d. */
+RTDET_API rtdet_status rtdet_ms_deform_attn_uneven_forward(
+    const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *output, const rtdet_ms_deform_attn_uneven_options *options,
+    const rtdet_queue *queue);
+RTDET_API rtdet_status rtdet_ms_deform_attn_uneven_forward_workspace(
+    const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *output, const rtdet_ms_deform_attn_uneven_options *options, size_t *bytes);
+
+/* Overwrites the gradients. It takes the options of the forward call.
+ *
+ *   grad_output              [n, q, e]        the call's one float type
+ *   grad_value               [n, s, m, d]     the call's one float type, or NULL
+ *   grad_sampling_locations  [n, q, m, p, 2]  any float type, or NULL
+ *   grad_attention_weights   [n, q, m, p]     any float type, or NULL */
+RTDET_API rtdet_status rtdet_ms_deform_attn_uneven_backward(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *grad_value, const rtdet_tensor *grad_sampling_locations,
+    const rtdet_tensor *grad_attention_weights, const rtdet_ms_deform_attn_uneven_options *options,
+    const rtdet_queue *queue);
+RTDET_API rtdet_status rtdet_ms_deform_attn_uneven_backward_workspace(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *spatial_shapes,
+    const rtdet_tensor *level_start_index, const rtdet_tensor *level_points,
+    const rtdet_tensor *sampling_locations, const rtdet_tensor *attention_weights,
+    const rtdet_tensor *grad_value, const rtdet_tensor *grad_sampling_locations,
+    const rtdet_tensor *grad_attention_weights, const rtdet_ms_deform_attn_uneven_options *options,
+    size_t *bytes);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,9 +8,6 @@
 RT_REAL_HOST_VERSIONS(box_iou_forward_cpu, box_pairs);
 RT_REAL_HOST_VERSIONS(box_iou_backward_cpu, box_pairs);
 
-_Static_assert(RTDET_BOX_XYWH == BOX_CORNER_AND_SIZE && RTDET_BOX_CXCYWH == BOX_CENTRE_AND_SIZE,
-               "kernels see no public header");
-
 static box_pairs pairs_of(const box_iou_call *call, const rt_operand *iou)
 {
     box_pairs p = box_pairs_of(&call->boxes1, &call->boxes2, iou);

@@ -2,9 +2,9 @@
 #ifndef BOX_IOU_MATH_H
 #define BOX_IOU_MATH_H
 
-#include "kernels/boxes/box.h"
 #include "kernels/boxes/box_iou/box_iou_params.h"
 #include "kernels/boxes/pair_values.h"
+#include "kernels/parts/box_formats.h"
 
 typedef struct measured_box {
     rt_box box;
@@ -14,15 +14,7 @@ typedef struct measured_box {
 
 RT_FN measured_box load_measured(const box_pairs *p, int side, rt_i64 image, int index)
 {
-    rt_box box = rt_load_box(&p->boxes[side], image, index);
-    if (p->format != BOX_CORNERS) {
-        const rt_real x = box.x1, y = box.y1, width = box.x2, height = box.y2;
-        const int is_centred = p->format == BOX_CENTRE_AND_SIZE;
-        box.x1 = is_centred ? x - width / 2 : x;
-        box.y1 = is_centred ? y - height / 2 : y;
-        box.x2 = x + (is_centred ? width / 2 : width);
-        box.y2 = y + (is_centred ? height / 2 : height);
-    }
+    const rt_box box = rt_as_corners(rt_load_box(&p->boxes[side], image, index), p->format);
     const rt_real area = rt_box_area(box, (rt_real)p->offset);
     const measured_box measured = {box, p->is_over_first && side == 1 ? 0 : area,
                                    area != area ? area : 0};
@@ -47,12 +39,6 @@ RT_FN rt_real overlap_of(const box_pairs *p, measured_box a, measured_box b)
     return overlap;
 }
 
-/* How much the lesser of two numbers follows the first. Equals share, as in torch. */
-RT_FN rt_real follows(rt_real first, rt_real second)
-{
-    return first < second ? 1.0f : first == second ? 0.5f : 0.0f;
-}
-
 /* Adds the gradient of one pair to the corners of the box `own`, which is of set `side`. */
 RT_FN void add_pair_gradient(const box_pairs *p, int side, measured_box own, measured_box other,
                              rt_real grad, rt_box *sums)
@@ -70,10 +56,10 @@ RT_FN void add_pair_gradient(const box_pairs *p, int side, measured_box own, mea
     const rt_real by_area = p->is_over_first && side == 1 ? 0 : by_whole;
     const rt_real by_width = by_area * (a.y2 - a.y1 + offset),
                   by_height = by_area * (a.x2 - a.x1 + offset);
-    sums->x1 -= by_shared * height * follows(b.x1, a.x1) + by_width;
-    sums->y1 -= by_shared * width * follows(b.y1, a.y1) + by_height;
-    sums->x2 += by_shared * height * follows(a.x2, b.x2) + by_width;
-    sums->y2 += by_shared * width * follows(a.y2, b.y2) + by_height;
+    sums->x1 -= by_shared * height * rt_follows(b.x1, a.x1) + by_width;
+    sums->y1 -= by_shared * width * rt_follows(b.y1, a.y1) + by_height;
+    sums->x2 += by_shared * height * rt_follows(a.x2, b.x2) + by_width;
+    sums->y2 += by_shared * width * rt_follows(a.y2, b.y2) + by_height;
 }
 
 /* Of a box of set p->side, from every `step`th box of the other set. */
@@ -93,14 +79,7 @@ RT_FN rt_box corner_gradient(const box_pairs *p, rt_i64 image, int index, int fi
 
 RT_FN void store_gradient(const box_pairs *p, rt_i64 image, int index, rt_box by)
 {
-    const rt_view *target = &p->grad_boxes[p->side];
-    const rt_i64 at = image * target->stride[0] + index * target->stride[1],
-                 step = target->stride[2];
-    const int has_size = p->format != BOX_CORNERS, is_centred = p->format == BOX_CENTRE_AND_SIZE;
-    rt_store_real(target, at, has_size ? by.x1 + by.x2 : by.x1);
-    rt_store_real(target, at + step, has_size ? by.y1 + by.y2 : by.y1);
-    rt_store_real(target, at + 2 * step, is_centred ? (by.x2 - by.x1) / 2 : by.x2);
-    rt_store_real(target, at + 3 * step, is_centred ? (by.y2 - by.y1) / 2 : by.y2);
+    rt_store_box(&p->grad_boxes[p->side], image, index, rt_by_stored(by, p->format));
 }
 
 #endif

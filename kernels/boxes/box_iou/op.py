@@ -1,12 +1,8 @@
 """Box IoU."""
 
-from generate.language import Enum, Function, Module, Op, Option
+from generate.language import Function, Module, Op
 from kernels.boxes.family import ALIGNED, MODE, OFFSET, pair_tensors
-
-FORMAT = Enum(
-    "box_formats",
-    [("BOX_XYXY", "xyxy", ""), ("BOX_XYWH", "xywh", ""), ("BOX_CXCYWH", "cxcywh", "")],
-)
+from kernels.parts.box_format import FORMAT
 
 BOX_IOU = Function(
     "box_iou",
@@ -25,7 +21,7 @@ OPS = [
         "box_iou",
         "How much upright boxes overlap. Boxes that share no area give 0, even empty ones.",
         pair_tensors(4),
-        [MODE, ALIGNED, OFFSET, Option("format", FORMAT, 0)],
+        [MODE, ALIGNED, OFFSET, FORMAT],
         [BOX_IOU],
         backward="grad_iou boxes1 boxes2 -> grad_boxes1? grad_boxes2?",
         # Boxes are widened as they are read, so two types serve all.

@@ -1,5 +1,5 @@
 /* NMS and nms_match of upright boxes, on the host. */
-#include "kernels/boxes/nms/nms_upright.h"
+#include "kernels/boxes/nms_upright.h"
 
 #define NMS_IS_CHEAP 1 /* enough to compare boxes in vain */
 #include "kernels/boxes/nms_greedy.h"

@@ -2,9 +2,9 @@
 #ifndef SOFT_NMS_MATH_H
 #define SOFT_NMS_MATH_H
 
-#include "kernels/boxes/box.h"
 #include "kernels/boxes/nms_math.h"
 #include "kernels/boxes/soft_nms/soft_nms_params.h"
+#include "kernels/parts/box.h"
 
 typedef struct candidate {
     rt_box box;

@@ -29,6 +29,8 @@ typedef struct attention_params {
     rt_view value, grad_value; /* [images, rows, heads, channels] */
     rt_view output;            /* or its gradient: [images, queries, heads, channels] */
     rt_view shapes, starts;
+    /* If this is there, the tensors have all points as those of one level, and it divides them. */
+    rt_view point_counts;
     point_view locations, weights, grad_locations, grad_weights;
     int images, rows, queries, channels, level_count;
     rt_radix heads, level_points;

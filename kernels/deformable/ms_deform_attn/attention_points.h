@@ -39,6 +39,21 @@ RT_FN attention_level sound_level(const attention_level *within, int index)
     return level;
 }
 
+RT_FN attention_level level_of_point(const attention_params *p, const attention_level *levels,
+                                     int level, int within)
+{
+    if (!p->point_counts.data)
+        return levels[level];
+    attention_level found = {0, 0, 0};
+    RT_NO_UNROLL
+    for (level = 0; level < p->level_count && within >= 0; level++) {
+        const rt_i64 count = rt_load_integer(&p->point_counts, level * p->point_counts.stride[0]);
+        found = count > within ? levels[level] : found;
+        within = count > within ? -1 : count > 0 ? within - (int)count : within;
+    }
+    return found;
+}
+
 typedef struct query_head {
     int image, query, head;
 } query_head;

@@ -169,17 +169,73 @@ static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
     return rt_gpu_end(&call);
 }
 
+static rtdet_status forward(rt_check *check, attention_params p)
+{
+    return run(check, RT_FORWARD, &p, &(attention_layout){0});
+}
+
+static rtdet_status backward(rt_check *check, attention_params p, bool has_lists,
+                             bool is_deterministic)
+{
+    const attention_layout layout = has_lists ? lay_out(check, &p, is_deterministic)
+                                              : (attention_layout){.batch_size = p.images};
+    return run(check, RT_BACKWARD, &p, &layout);
+}
+
 rtdet_status rt_ms_deform_attn_forward(rt_check *check, const ms_deform_attn_call *call)
 {
-    attention_params p = params_of(call, &call->output.view);
-    return run(check, RT_FORWARD, &p, &(attention_layout){0});
+    return forward(check, params_of(call, &call->output.view));
 }
 
 rtdet_status rt_ms_deform_attn_backward(rt_check *check, const ms_deform_attn_call *call)
 {
-    attention_params p = params_of(call, &call->grad_output.view);
-    const attention_layout layout = call->grad_value.is_given
-                                        ? lay_out(check, &p, call->deterministic)
-                                        : (attention_layout){.batch_size = p.images};
-    return run(check, RT_BACKWARD, &p, &layout);
+    return backward(check, params_of(call, &call->grad_output.view), call->grad_value.is_given,
+                    call->deterministic);
+}
+
+/* Puts a dimension of one level before the points. */
+static rt_operand with_one_level(rt_operand points)
+{
+    points.last_stride = points.view.stride[4];
+    points.view.stride[4] = points.view.stride[3];
+    return points;
+}
+
+static attention_params uneven_params_of(const ms_deform_attn_uneven_call *call,
+                                         const rt_view *output)
+{
+    const ms_deform_attn_call even = {
+        .n = call->n,
+        .s = call->s,
+        .m = call->m,
+        .d = call->d,
+        .l = call->l,
+        .q = call->q,
+        .p = call->p,
+        .value = call->value,
+        .grad_value = call->grad_value,
+        .spatial_shapes = call->spatial_shapes,
+        .level_start_index = call->level_start_index,
+        .sampling_locations = with_one_level(call->sampling_locations),
+        .attention_weights = with_one_level(call->attention_weights),
+        .grad_sampling_locations = with_one_level(call->grad_sampling_locations),
+        .grad_attention_weights = with_one_level(call->grad_attention_weights)};
+    attention_params p = params_of(&even, output);
+    /* With no levels, a table that is never read still marks the call as uneven. */
+    p.point_counts = call->l > 0 ? call->level_points.view : call->sampling_locations.view;
+    p.query_points = call->p;
+    return p;
+}
+
+rtdet_status rt_ms_deform_attn_uneven_forward(rt_check *check,
+                                              const ms_deform_attn_uneven_call *call)
+{
+    return forward(check, uneven_params_of(call, &call->output.view));
+}
+
+rtdet_status rt_ms_deform_attn_uneven_backward(rt_check *check,
+                                               const ms_deform_attn_uneven_call *call)
+{
+    return backward(check, uneven_params_of(call, &call->grad_output.view),
+                    call->grad_value.is_given, call->deterministic);
 }

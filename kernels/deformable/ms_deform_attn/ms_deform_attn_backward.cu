@@ -39,7 +39,7 @@ RT_FN rt_point listed_point(const attention_params &p, const attention_level *le
     who.head = rt_take_small_digit(&who.image, p.heads);
     who.query = rt_take_small_digit(&who.image, p.query_radix);
     const point_inputs inputs = load_point(&p, points_of_head(&p, who), level, within);
-    return as_listed(p, who, locate_point(inputs, levels[level]));
+    return as_listed(p, who, locate_point(inputs, level_of_point(&p, levels, level, within)));
 }
 
 using list_params = attention_params;
@@ -156,7 +156,8 @@ RT_KERNEL(differentiate, ATTENTION_THREADS, VECTORIZED &&RT_TYPE != RT_F64 ? 2 :
         __syncwarp();
         const corner_reals dots = table.dots[slot_of(threadIdx.x)];
         if (is_there)
-            store_point_gradient(&p, us.who, own.level, own.within, levels[own.level], &own.located,
+            store_point_gradient(&p, us.who, own.level, own.within,
+                                 level_of_point(&p, levels, own.level, own.within), &own.located,
                                  dots.at);
         if (is_listed)
             fill_slot(p.lists, slot, head * p.query_points + first + us.lane,

@@ -38,8 +38,9 @@ static void add_scaled(rt_real *sums, rt_real weight, const rt_real *values, int
 static void take_point(const attention_params *p, const host_job *job, query_head who, int level,
                        int within, int is_backward)
 {
+    const attention_level own = level_of_point(p, job->levels, level, within);
     const attention_point located =
-        locate_point(load_point(p, points_of_head(p, who), level, within), job->levels[level]);
+        locate_point(load_point(p, points_of_head(p, who), level, within), own);
     rt_real dots[4] = {0};
     for (int corner = 0; corner < 4 && located.rows[0] >= 0; corner++) {
         const rt_i64 at = (rt_i64)located.rows[corner] * p->channels;
@@ -53,7 +54,7 @@ static void take_point(const attention_params *p, const host_job *job, query_hea
             dots[corner] += job->query[c] * job->values[at + c];
     }
     if (is_backward)
-        store_point_gradient(p, who, level, within, job->levels[level], &located, dots);
+        store_point_gradient(p, who, level, within, own, &located, dots);
 }
 
 static void take_head(const attention_params *p, const host_job *job, query_head who,

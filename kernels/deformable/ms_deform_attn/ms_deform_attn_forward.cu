@@ -1,6 +1,6 @@
 // Multi-scale deformable attention. A team of lanes takes one head of one query, with its lanes
-// across the channels. It is bound by the L1 cache, which also serves shared memory:
-// so lanes pass their points on in the fewest bytes. blockIdx.y counts a team's worth of channels.
+// across the channels. It is bound by the L1 cache, which also serves shared memory: so lanes pass
+// their points on in the fewest bytes. blockIdx.y counts a team's worth of channels.
 #include "kernels/deformable/ms_deform_attn/attention_teams.cuh"
 
 struct alignas(8) point_rows {

@@ -144,6 +144,98 @@ def deform_roi_pool_backward(
     )
 
 
+def detr_matching_cost(
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    counts: Array,
+    cost: Array,
+    *,
+    class_weight: float,
+    l1_weight: float,
+    giou_weight: float,
+    class_cost: int,
+    alpha: float,
+    gamma: float,
+    log_eps: float,
+    iou_eps: float,
+) -> None:
+    call(
+        _native.detr_matching_cost,
+        (logits, boxes, target_boxes, labels, counts),
+        (cost,),
+        (class_weight, l1_weight, giou_weight, class_cost, alpha, gamma, log_eps, iou_eps),
+    )
+
+
+def detr_set_loss_forward(
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    matches: Array,
+    losses: Array,
+    *,
+    class_loss: int,
+    alpha: float,
+    gamma: float,
+) -> None:
+    call(
+        _native.detr_set_loss_forward,
+        (logits, boxes, target_boxes, labels, matches),
+        (losses,),
+        (class_loss, alpha, gamma),
+    )
+
+
+def detr_set_loss_backward(
+    grad_losses: Array,
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    matches: Array,
+    grad_logits: Array = None,
+    grad_boxes: Array = None,
+    *,
+    class_loss: int,
+    alpha: float,
+    gamma: float,
+) -> None:
+    call(
+        _native.detr_set_loss_backward,
+        (grad_losses, logits, boxes, target_boxes, labels, matches),
+        (grad_logits, grad_boxes),
+        (class_loss, alpha, gamma),
+    )
+
+
+def encode_boxes(
+    anchors: Array, targets: Array, matches: Array, deltas: Array, *, weights: Sequence[float]
+) -> None:
+    call(_native.encode_boxes, (anchors, targets, matches), (deltas,), (weights,))
+
+
+def fast_nms_rotated(
+    boxes: Array,
+    scores: Array,
+    labels: Array,
+    counts: Array,
+    keep: Array,
+    count: Array,
+    *,
+    iou_threshold: float,
+    angle: int,
+) -> None:
+    call(
+        _native.fast_nms_rotated,
+        (boxes, scores, labels, counts),
+        (keep, count),
+        (iou_threshold, angle),
+    )
+
+
 def sigmoid_focal_loss_forward(
     logits: Array,
     targets: Array,
@@ -231,6 +323,70 @@ def softmax_focal_loss_backward(
     )
 
 
+def linear_sum_assignment(
+    cost: Array, counts: Array, matches: Array, *, by_column: bool = False
+) -> None:
+    call(_native.linear_sum_assignment, (cost, counts), (matches,), (by_column,))
+
+
+def mask_matching_cost(
+    logits: Array,
+    target_masks: Array,
+    points: Array,
+    counts: Array,
+    cost: Array,
+    *,
+    entropy_weight: float,
+    dice_weight: float,
+) -> None:
+    call(
+        _native.mask_matching_cost,
+        (logits, target_masks, points, counts),
+        (cost,),
+        (entropy_weight, dice_weight),
+    )
+
+
+def mask_scores(
+    logits: Array, scores: Array, areas: Array, *, height: int, width: int, threshold: float
+) -> None:
+    call(_native.mask_scores, (logits,), (scores, areas), (height, width, threshold))
+
+
+def match_boxes(
+    anchors: Array,
+    targets: Array,
+    counts: Array,
+    anchor_counts: Array,
+    matches: Array,
+    ious: Array,
+    *,
+    high: float,
+    low: float,
+    rescue: int,
+    min_iou: float,
+) -> None:
+    call(
+        _native.match_boxes,
+        (anchors, targets, counts, anchor_counts),
+        (matches, ious),
+        (high, low, rescue, min_iou),
+    )
+
+
+def matrix_nms(
+    ious: Array,
+    scores: Array,
+    labels: Array,
+    counts: Array,
+    lowered: Array,
+    *,
+    method: int,
+    sigma: float,
+) -> None:
+    call(_native.matrix_nms, (ious, scores, labels, counts), (lowered,), (method, sigma))
+
+
 def ms_deform_attn_forward(
     value: Array,
     spatial_shapes: Array,
@@ -265,6 +421,58 @@ def ms_deform_attn_backward(
             value,
             spatial_shapes,
             level_start_index,
+            sampling_locations,
+            attention_weights,
+        ),
+        (grad_value, grad_sampling_locations, grad_attention_weights),
+        (library().is_deterministic(),),
+    )
+
+
+def ms_deform_attn_uneven_forward(
+    value: Array,
+    spatial_shapes: Array,
+    level_start_index: Array,
+    level_points: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    output: Array,
+) -> None:
+    call(
+        _native.ms_deform_attn_uneven_forward,
+        (
+            value,
+            spatial_shapes,
+            level_start_index,
+            level_points,
+            sampling_locations,
+            attention_weights,
+        ),
+        (output,),
+        (False,),
+    )
+
+
+def ms_deform_attn_uneven_backward(
+    grad_output: Array,
+    value: Array,
+    spatial_shapes: Array,
+    level_start_index: Array,
+    level_points: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    grad_value: Array = None,
+    grad_sampling_locations: Array = None,
+    grad_attention_weights: Array = None,
+) -> None:
+    call(
+        _native.ms_deform_attn_uneven_backward,
+        (
+            grad_output,
+            value,
+            spatial_shapes,
+            level_start_index,
+            level_points,
             sampling_locations,
             attention_weights,
         ),
@@ -323,6 +531,60 @@ def nms_rotated(
         (boxes, scores, labels),
         (keep, count),
         (iou_threshold, score_threshold, use_score_threshold, angle),
+    )
+
+
+def paste_masks(
+    masks: Array,
+    boxes: Array,
+    images: Array,
+    *,
+    placement: int,
+    threshold: float,
+    use_threshold: bool,
+) -> None:
+    call(_native.paste_masks, (masks, boxes), (images,), (placement, threshold, use_threshold))
+
+
+def penalized_iou_forward(
+    boxes1: Array,
+    boxes2: Array,
+    iou: Array,
+    *,
+    penalty: int,
+    aligned: bool = False,
+    is_loss: bool = False,
+    format: int = 0,
+    eps: float,
+    height_eps: float = 0.0,
+) -> None:
+    call(
+        _native.penalized_iou_forward,
+        (boxes1, boxes2),
+        (iou,),
+        (penalty, aligned, is_loss, format, eps, height_eps),
+    )
+
+
+def penalized_iou_backward(
+    grad_iou: Array,
+    boxes1: Array,
+    boxes2: Array,
+    grad_boxes1: Array = None,
+    grad_boxes2: Array = None,
+    *,
+    penalty: int,
+    aligned: bool = False,
+    is_loss: bool = False,
+    format: int = 0,
+    eps: float,
+    height_eps: float = 0.0,
+) -> None:
+    call(
+        _native.penalized_iou_backward,
+        (grad_iou, boxes1, boxes2),
+        (grad_boxes1, grad_boxes2),
+        (penalty, aligned, is_loss, format, eps, height_eps),
     )
 
 
@@ -572,6 +834,57 @@ def roi_pool_backward(
     )
 
 
+def sample_matches(
+    noise: Array, matches: Array, samples: Array, counts: Array, *, most_positives: int
+) -> None:
+    call(_native.sample_matches, (noise, matches), (samples, counts), (most_positives,))
+
+
+def select_detections(
+    boxes: Array,
+    scores: Array,
+    anchors: Array,
+    image_sizes: Array,
+    level_sizes: Array,
+    counts: Array,
+    kept_boxes: Array,
+    kept_scores: Array,
+    kept_classes: Array,
+    keep: Array,
+    count: Array,
+    *,
+    iou_threshold: float,
+    score_threshold: float,
+    top_k: int,
+    sigmoid: bool,
+    best_class: bool,
+    within: int,
+    format: int = 0,
+    weights: Sequence[float],
+    min_log_scale: float,
+    max_log_scale: float,
+    min_size: float,
+) -> None:
+    call(
+        _native.select_detections,
+        (boxes, scores, anchors, image_sizes, level_sizes, counts),
+        (kept_boxes, kept_scores, kept_classes, keep, count),
+        (
+            iou_threshold,
+            score_threshold,
+            top_k,
+            sigmoid,
+            best_class,
+            within,
+            format,
+            weights,
+            min_log_scale,
+            max_log_scale,
+            min_size,
+        ),
+    )
+
+
 def soft_nms(
     boxes: Array,
     scores: Array,
@@ -592,4 +905,29 @@ def soft_nms(
         (boxes, scores, labels),
         (keep, kept_scores, count),
         (iou_threshold, sigma, min_score, method, offset, strict),
+    )
+
+
+def task_aligned_assignment(
+    scores: Array,
+    boxes: Array,
+    points: Array,
+    target_boxes: Array,
+    labels: Array,
+    counts: Array,
+    matches: Array,
+    weights: Array,
+    *,
+    top_k: int,
+    final_top_k: int,
+    alpha: float,
+    beta: float,
+    min_side: float,
+    eps: float,
+) -> None:
+    call(
+        _native.task_aligned_assignment,
+        (scores, boxes, points, target_boxes, labels, counts),
+        (matches, weights),
+        (top_k, final_top_k, alpha, beta, min_side, eps),
     )

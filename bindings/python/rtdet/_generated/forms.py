@@ -319,6 +319,189 @@ FORMS["deform_roi_pool"] = Form(
 )
 
 
+def detr_matching_cost(
+    library: Library,
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    counts: Array | None,
+    class_weight: float,
+    l1_weight: float,
+    giou_weight: float,
+    class_cost: int,
+    alpha: float,
+    gamma: float,
+    log_eps: float,
+    iou_eps: float,
+) -> Any:
+    try:
+        layers, b, t, q = logits.shape[0], logits.shape[1], target_boxes.shape[1], logits.shape[2]
+    except IndexError:  # C says what is wrong
+        layers, b, t, q = 0, 0, 0, 0
+    cost = library.empty(logits, (layers, b, t, q), library.real_type(logits, boxes))
+    (cost,) = library.call(
+        _native.detr_matching_cost,
+        (logits, boxes, target_boxes, labels, counts),
+        (cost,),
+        (class_weight, l1_weight, giou_weight, class_cost, alpha, gamma, log_eps, iou_eps),
+    )
+    return cost
+
+
+FORMS["detr_matching_cost"] = Form(
+    "detr_matching_cost(Tensor logits, Tensor boxes, Tensor target_boxes, Tensor "
+    "labels, Tensor? counts, float class_weight, float l1_weight, float giou_weight, "
+    "int class_cost, float alpha, float gamma, float log_eps, float iou_eps) -> "
+    "Tensor",
+    detr_matching_cost,
+    tensors=5,
+    tracked=3,
+)
+
+
+def detr_set_loss(
+    library: Library,
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    matches: Array,
+    class_loss: int,
+    alpha: float,
+    gamma: float,
+) -> Any:
+    try:
+        layers, b, q = logits.shape[0], logits.shape[1], logits.shape[2]
+    except IndexError:  # C says what is wrong
+        layers, b, q = 0, 0, 0
+    losses = library.empty(logits, (layers, b, q, 3), library.real_type(logits, boxes))
+    (losses,) = library.call(
+        _native.detr_set_loss_forward,
+        (logits, boxes, target_boxes, labels, matches),
+        (losses,),
+        (class_loss, alpha, gamma),
+    )
+    return losses
+
+
+def detr_set_loss_backward(
+    library: Library,
+    grad: Array,
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    matches: Array,
+    class_loss: int,
+    alpha: float,
+    gamma: float,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_logits = library.empty_like(logits) if wanted[0] else None
+    grad_boxes = library.empty_like(boxes) if wanted[1] else None
+    (grad_logits, grad_boxes) = library.call(
+        _native.detr_set_loss_backward,
+        (grad, logits, boxes, target_boxes, labels, matches),
+        (grad_logits, grad_boxes),
+        (class_loss, alpha, gamma),
+    )
+    return (grad_logits, grad_boxes)
+
+
+FORMS["detr_set_loss_backward"] = Form(
+    "detr_set_loss_backward(Tensor grad, Tensor logits, Tensor boxes, Tensor "
+    "target_boxes, Tensor labels, Tensor matches, int class_loss, float alpha, float "
+    "gamma, bool[] wanted) -> (Tensor, Tensor)",
+    detr_set_loss_backward,
+    tensors=6,
+    tracked=6,
+    takes_wanted=True,
+)
+
+
+def _keep_detr_set_loss(
+    library: Library,
+    results: Any,
+    logits: Array,
+    boxes: Array,
+    target_boxes: Array,
+    labels: Array,
+    matches: Array,
+    class_loss: int,
+    alpha: float,
+    gamma: float,
+) -> Any:
+    return (logits, boxes, target_boxes, labels, matches), (class_loss, alpha, gamma)
+
+
+FORMS["detr_set_loss"] = Form(
+    "detr_set_loss(Tensor logits, Tensor boxes, Tensor target_boxes, Tensor labels, "
+    "Tensor matches, int class_loss, float alpha, float gamma) -> Tensor",
+    detr_set_loss,
+    tensors=5,
+    tracked=3,
+    trainable=2,
+    backward="detr_set_loss_backward",
+    keep=_keep_detr_set_loss,
+)
+
+
+def encode_boxes(
+    library: Library, anchors: Array, targets: Array, matches: Array, weights: Sequence[float]
+) -> Any:
+    try:
+        b, n = anchors.shape[:-2], anchors.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    deltas = library.empty(anchors, (*b, n, 4), library.real_type(anchors, targets))
+    (deltas,) = library.call(
+        _native.encode_boxes, (anchors, targets, matches), (deltas,), (weights,)
+    )
+    return deltas
+
+
+FORMS["encode_boxes"] = Form(
+    "encode_boxes(Tensor anchors, Tensor targets, Tensor matches, float[] weights) -> Tensor",
+    encode_boxes,
+    tensors=3,
+    tracked=2,
+)
+
+
+def fast_nms_rotated(
+    library: Library,
+    boxes: Array,
+    scores: Array,
+    labels: Array | None,
+    counts: Array | None,
+    max_output: int,
+    iou_threshold: float,
+    angle: int,
+) -> Any:
+    try:
+        b = boxes.shape[:-2]
+    except IndexError:  # C says what is wrong
+        b = ()
+    keep = library.empty(boxes, (*b, max_output), library.index_type)
+    count = library.empty(boxes, (*b,), library.index_type)
+    (keep, count) = library.call(
+        _native.fast_nms_rotated,
+        (boxes, scores, labels, counts),
+        (keep, count),
+        (iou_threshold, angle),
+    )
+    return keep, count
+
+
+FORMS["fast_nms_rotated"] = Form(
+    "fast_nms_rotated(Tensor boxes, Tensor scores, Tensor? labels, Tensor? counts, "
+    "SymInt max_output, float iou_threshold, int angle) -> (Tensor, Tensor)",
+    fast_nms_rotated,
+    tensors=4,
+)
+
+
 def sigmoid_focal_loss(
     library: Library,
     logits: Array,
@@ -494,6 +677,149 @@ FORMS["softmax_focal_loss"] = Form(
 )
 
 
+def linear_sum_assignment(
+    library: Library, cost: Array, counts: Array | None, by_column: bool
+) -> Any:
+    try:
+        b, n, m = cost.shape[:-2], cost.shape[-2], cost.shape[-1]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    matches = (
+        library.empty(cost, (*b, m), library.index_type)
+        if by_column
+        else library.empty(cost, (*b, n), library.index_type)
+    )
+    (matches,) = library.call(
+        _native.linear_sum_assignment, (cost, counts), (matches,), (by_column,)
+    )
+    return matches
+
+
+FORMS["linear_sum_assignment"] = Form(
+    "linear_sum_assignment(Tensor cost, Tensor? counts, bool by_column) -> Tensor",
+    linear_sum_assignment,
+    tensors=2,
+)
+
+
+def mask_matching_cost(
+    library: Library,
+    logits: Array,
+    target_masks: Array,
+    points: Array,
+    counts: Array | None,
+    entropy_weight: float,
+    dice_weight: float,
+) -> Any:
+    try:
+        b, t, q = logits.shape[:-3], target_masks.shape[-3], logits.shape[-3]
+    except IndexError:  # C says what is wrong
+        b, t, q = (), 0, 0
+    cost = library.empty(logits, (*b, t, q), library.real_type(logits))
+    (cost,) = library.call(
+        _native.mask_matching_cost,
+        (logits, target_masks, points, counts),
+        (cost,),
+        (entropy_weight, dice_weight),
+    )
+    return cost
+
+
+FORMS["mask_matching_cost"] = Form(
+    "mask_matching_cost(Tensor logits, Tensor target_masks, Tensor points, Tensor? "
+    "counts, float entropy_weight, float dice_weight) -> Tensor",
+    mask_matching_cost,
+    tensors=4,
+    tracked=3,
+)
+
+
+def mask_scores(library: Library, logits: Array, height: int, width: int, threshold: float) -> Any:
+    try:
+        k = logits.shape[0]
+    except IndexError:  # C says what is wrong
+        k = 0
+    scores = library.empty(logits, (k,), library.real_type(logits))
+    areas = library.empty(logits, (k,), library.index_type)
+    (scores, areas) = library.call(
+        _native.mask_scores, (logits,), (scores, areas), (height, width, threshold)
+    )
+    return scores, areas
+
+
+FORMS["mask_scores"] = Form(
+    "mask_scores(Tensor logits, int height, int width, float threshold) -> (Tensor, Tensor)",
+    mask_scores,
+    tensors=1,
+    tracked=1,
+)
+
+
+def match_boxes(
+    library: Library,
+    anchors: Array,
+    targets: Array,
+    counts: Array | None,
+    anchor_counts: Array | None,
+    high: float,
+    low: float,
+    rescue: int,
+    min_iou: float,
+) -> Any:
+    try:
+        b, n = anchors.shape[:-2], anchors.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    matches = library.empty(anchors, (*b, n), library.index_type)
+    ious = library.empty(anchors, (*b, n), library.real_type(anchors, targets))
+    (matches, ious) = library.call(
+        _native.match_boxes,
+        (anchors, targets, counts, anchor_counts),
+        (matches, ious),
+        (high, low, rescue, min_iou),
+    )
+    return matches, ious
+
+
+FORMS["match_boxes"] = Form(
+    "match_boxes(Tensor anchors, Tensor targets, Tensor? counts, Tensor? "
+    "anchor_counts, float high, float low, int rescue, float min_iou) -> (Tensor, "
+    "Tensor)",
+    match_boxes,
+    tensors=4,
+    tracked=2,
+)
+
+
+def matrix_nms(
+    library: Library,
+    ious: Array,
+    scores: Array,
+    labels: Array | None,
+    counts: Array | None,
+    method: int,
+    sigma: float,
+) -> Any:
+    try:
+        b, n = ious.shape[:-2], ious.shape[-1]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    lowered = library.empty(scores, (*b, n))
+    (lowered,) = library.call(
+        _native.matrix_nms, (ious, scores, labels, counts), (lowered,), (method, sigma)
+    )
+    return lowered
+
+
+FORMS["matrix_nms"] = Form(
+    "matrix_nms(Tensor ious, Tensor scores, Tensor? labels, Tensor? counts, int "
+    "method, float sigma) -> Tensor",
+    matrix_nms,
+    tensors=4,
+    tracked=2,
+)
+
+
 def ms_deform_attn(
     library: Library,
     value: Array,
@@ -571,6 +897,113 @@ FORMS["ms_deform_attn"] = Form(
     trainable=3,
     backward="ms_deform_attn_backward",
     keep=_keep_ms_deform_attn,
+)
+
+
+def ms_deform_attn_uneven(
+    library: Library,
+    value: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    spatial_shapes: Array,
+    level_start_index: Array,
+    level_points: Array,
+) -> Any:
+    try:
+        n, q, m, d = value.shape[0], sampling_locations.shape[1], value.shape[2], value.shape[3]
+    except IndexError:  # C says what is wrong
+        n, q, m, d = 0, 0, 0, 0
+    e = m * d
+    output = library.empty(value, (n, q, e))
+    (output,) = library.call(
+        _native.ms_deform_attn_uneven_forward,
+        (
+            value,
+            spatial_shapes,
+            level_start_index,
+            level_points,
+            sampling_locations,
+            attention_weights,
+        ),
+        (output,),
+        (False,),
+    )
+    return output
+
+
+def ms_deform_attn_uneven_backward(
+    library: Library,
+    grad: Array,
+    value: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    spatial_shapes: Array,
+    level_start_index: Array,
+    level_points: Array,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_value = library.empty_like(value) if wanted[0] else None
+    grad_sampling_locations = library.empty_like(sampling_locations) if wanted[1] else None
+    grad_attention_weights = library.empty_like(attention_weights) if wanted[2] else None
+    (grad_value, grad_sampling_locations, grad_attention_weights) = library.call(
+        _native.ms_deform_attn_uneven_backward,
+        (
+            grad,
+            value,
+            spatial_shapes,
+            level_start_index,
+            level_points,
+            sampling_locations,
+            attention_weights,
+        ),
+        (grad_value, grad_sampling_locations, grad_attention_weights),
+        (library.is_deterministic(),),
+    )
+    return (grad_value, grad_sampling_locations, grad_attention_weights)
+
+
+FORMS["ms_deform_attn_uneven_backward"] = Form(
+    "ms_deform_attn_uneven_backward(Tensor grad, Tensor value, Tensor "
+    "sampling_locations, Tensor attention_weights, Tensor spatial_shapes, Tensor "
+    "level_start_index, Tensor level_points, bool[] wanted) -> (Tensor, Tensor, "
+    "Tensor)",
+    ms_deform_attn_uneven_backward,
+    tensors=7,
+    tracked=7,
+    takes_wanted=True,
+)
+
+
+def _keep_ms_deform_attn_uneven(
+    library: Library,
+    results: Any,
+    value: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    spatial_shapes: Array,
+    level_start_index: Array,
+    level_points: Array,
+) -> Any:
+    return (
+        value,
+        sampling_locations,
+        attention_weights,
+        spatial_shapes,
+        level_start_index,
+        level_points,
+    ), ()
+
+
+FORMS["ms_deform_attn_uneven"] = Form(
+    "ms_deform_attn_uneven(Tensor value, Tensor sampling_locations, Tensor "
+    "attention_weights, Tensor spatial_shapes, Tensor level_start_index, Tensor "
+    "level_points) -> Tensor",
+    ms_deform_attn_uneven,
+    tensors=6,
+    tracked=3,
+    trainable=3,
+    backward="ms_deform_attn_uneven_backward",
+    keep=_keep_ms_deform_attn_uneven,
 )
 
 
@@ -727,6 +1160,133 @@ FORMS["nms_rotated_padded"] = Form(
     "float iou_threshold, int angle, float? score_threshold) -> (Tensor, Tensor)",
     nms_rotated_padded,
     tensors=3,
+)
+
+
+def paste_masks(
+    library: Library,
+    masks: Array,
+    boxes: Array | None,
+    height: int,
+    width: int,
+    placement: int,
+    threshold: float | None,
+) -> Any:
+    try:
+        k = masks.shape[0]
+    except IndexError:  # C says what is wrong
+        k = 0
+    images = (
+        library.empty(masks, (k, height, width), "bool")
+        if threshold is not None
+        else library.empty(masks, (k, height, width))
+    )
+    (images,) = library.call(
+        _native.paste_masks,
+        (masks, boxes),
+        (images,),
+        (placement, threshold or 0.0, threshold is not None),
+    )
+    return images
+
+
+FORMS["paste_masks"] = Form(
+    "paste_masks(Tensor masks, Tensor? boxes, SymInt height, SymInt width, int "
+    "placement, float? threshold) -> Tensor",
+    paste_masks,
+    tensors=2,
+    tracked=2,
+)
+
+
+def penalized_iou(
+    library: Library,
+    boxes1: Array,
+    boxes2: Array,
+    penalty: int,
+    aligned: bool,
+    is_loss: bool,
+    format: int,
+    eps: float,
+    height_eps: float,
+) -> Any:
+    try:
+        b, n, m = boxes1.shape[:-2], boxes1.shape[-2], boxes2.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    iou = (
+        library.empty(boxes1, (*b, n), library.real_type(boxes1, boxes2))
+        if aligned
+        else library.empty(boxes1, (*b, n, m), library.real_type(boxes1, boxes2))
+    )
+    (iou,) = library.call(
+        _native.penalized_iou_forward,
+        (boxes1, boxes2),
+        (iou,),
+        (penalty, aligned, is_loss, format, eps, height_eps),
+    )
+    return iou
+
+
+def penalized_iou_backward(
+    library: Library,
+    grad: Array,
+    boxes1: Array,
+    boxes2: Array,
+    penalty: int,
+    aligned: bool,
+    is_loss: bool,
+    format: int,
+    eps: float,
+    height_eps: float,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_boxes1 = library.empty_like(boxes1) if wanted[0] else None
+    grad_boxes2 = library.empty_like(boxes2) if wanted[1] else None
+    (grad_boxes1, grad_boxes2) = library.call(
+        _native.penalized_iou_backward,
+        (grad, boxes1, boxes2),
+        (grad_boxes1, grad_boxes2),
+        (penalty, aligned, is_loss, format, eps, height_eps),
+    )
+    return (grad_boxes1, grad_boxes2)
+
+
+FORMS["penalized_iou_backward"] = Form(
+    "penalized_iou_backward(Tensor grad, Tensor boxes1, Tensor boxes2, int penalty, "
+    "bool aligned, bool is_loss, int format, float eps, float height_eps, bool[] "
+    "wanted) -> (Tensor, Tensor)",
+    penalized_iou_backward,
+    tensors=3,
+    tracked=3,
+    takes_wanted=True,
+)
+
+
+def _keep_penalized_iou(
+    library: Library,
+    results: Any,
+    boxes1: Array,
+    boxes2: Array,
+    penalty: int,
+    aligned: bool,
+    is_loss: bool,
+    format: int,
+    eps: float,
+    height_eps: float,
+) -> Any:
+    return (boxes1, boxes2), (penalty, aligned, is_loss, format, eps, height_eps)
+
+
+FORMS["penalized_iou"] = Form(
+    "penalized_iou(Tensor boxes1, Tensor boxes2, int penalty, bool aligned, bool "
+    "is_loss, int format, float eps, float height_eps) -> Tensor",
+    penalized_iou,
+    tensors=2,
+    tracked=2,
+    trainable=2,
+    backward="penalized_iou_backward",
+    keep=_keep_penalized_iou,
 )
 
 
@@ -1580,6 +2140,92 @@ FORMS["roi_pool"] = Form(
 )
 
 
+def sample_matches(
+    library: Library, noise: Array, matches: Array, size: int, most_positives: int
+) -> Any:
+    try:
+        b = noise.shape[:-1]
+    except IndexError:  # C says what is wrong
+        b = ()
+    samples = library.empty(noise, (*b, size), library.index_type)
+    counts = library.empty(noise, (*b, 2), library.index_type)
+    (samples, counts) = library.call(
+        _native.sample_matches, (noise, matches), (samples, counts), (most_positives,)
+    )
+    return samples, counts
+
+
+FORMS["sample_matches"] = Form(
+    "sample_matches(Tensor noise, Tensor matches, SymInt size, int most_positives) -> "
+    "(Tensor, Tensor)",
+    sample_matches,
+    tensors=2,
+)
+
+
+def select_detections(
+    library: Library,
+    boxes: Array,
+    scores: Array,
+    anchors: Array | None,
+    image_sizes: Array | None,
+    level_sizes: Array | None,
+    counts: Array | None,
+    max_output: int,
+    iou_threshold: float,
+    top_k: int,
+    sigmoid: bool,
+    best_class: bool,
+    within: int,
+    format: int,
+    weights: Sequence[float],
+    max_log_scale: float,
+    score_threshold: float | None,
+    min_size: float | None,
+    min_log_scale: float | None,
+) -> Any:
+    try:
+        b = boxes.shape[:-2]
+    except IndexError:  # C says what is wrong
+        b = ()
+    kept_boxes = library.empty(boxes, (*b, max_output, 4), library.real_type(boxes))
+    kept_scores = library.empty(boxes, (*b, max_output), library.real_type(scores))
+    kept_classes = library.empty(boxes, (*b, max_output), library.index_type)
+    keep = library.empty(boxes, (*b, max_output), library.index_type)
+    count = library.empty(boxes, (*b,), library.index_type)
+    (kept_boxes, kept_scores, kept_classes, keep, count) = library.call(
+        _native.select_detections,
+        (boxes, scores, anchors, image_sizes, level_sizes, counts),
+        (kept_boxes, kept_scores, kept_classes, keep, count),
+        (
+            iou_threshold,
+            float("-inf") if score_threshold is None else score_threshold,
+            top_k,
+            sigmoid,
+            best_class,
+            within,
+            format,
+            weights,
+            float("-inf") if min_log_scale is None else min_log_scale,
+            max_log_scale,
+            float("-inf") if min_size is None else min_size,
+        ),
+    )
+    return kept_boxes, kept_scores, kept_classes, keep, count
+
+
+FORMS["select_detections"] = Form(
+    "select_detections(Tensor boxes, Tensor scores, Tensor? anchors, Tensor? "
+    "image_sizes, Tensor? level_sizes, Tensor? counts, SymInt max_output, float "
+    "iou_threshold, int top_k, bool sigmoid, bool best_class, int within, int format, "
+    "float[] weights, float max_log_scale, float? score_threshold, float? min_size, "
+    "float? min_log_scale) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
+    select_detections,
+    tensors=6,
+    tracked=3,
+)
+
+
 def soft_nms(
     library: Library,
     boxes: Array,
@@ -1655,4 +2301,44 @@ FORMS["soft_nms_padded"] = Form(
     soft_nms_padded,
     tensors=3,
     tracked=2,
+)
+
+
+def task_aligned_assignment(
+    library: Library,
+    scores: Array,
+    boxes: Array,
+    points: Array,
+    target_boxes: Array,
+    labels: Array,
+    counts: Array | None,
+    top_k: int,
+    final_top_k: int,
+    alpha: float,
+    beta: float,
+    min_side: float,
+    eps: float,
+) -> Any:
+    try:
+        b, n = scores.shape[0], scores.shape[1]
+    except IndexError:  # C says what is wrong
+        b, n = 0, 0
+    matches = library.empty(scores, (b, n), library.index_type)
+    weights = library.empty(scores, (b, n), library.real_type(scores, boxes))
+    (matches, weights) = library.call(
+        _native.task_aligned_assignment,
+        (scores, boxes, points, target_boxes, labels, counts),
+        (matches, weights),
+        (top_k, final_top_k, alpha, beta, min_side, eps),
+    )
+    return matches, weights
+
+
+FORMS["task_aligned_assignment"] = Form(
+    "task_aligned_assignment(Tensor scores, Tensor boxes, Tensor points, Tensor "
+    "target_boxes, Tensor labels, Tensor? counts, int top_k, int final_top_k, float "
+    "alpha, float beta, float min_side, float eps) -> (Tensor, Tensor)",
+    task_aligned_assignment,
+    tensors=6,
+    tracked=4,
 )

@@ -15,6 +15,7 @@ from rtdet._arguments import (
     as_arrays,
     as_choice,
     as_count,
+    as_four,
     as_integer,
     as_number,
     as_numbers,
@@ -28,17 +29,33 @@ from rtdet._jax import BINDING
 __all__ = [
     "batched_nms",
     "box_iou",
+    "box_iou_loss",
     "box_iou_rotated",
+    "complete_box_iou_loss",
     "deform_conv2d",
     "deform_ps_roi_pool",
     "deform_roi_pool",
+    "detr_matching_cost",
+    "detr_set_loss",
+    "distance_box_iou_loss",
+    "encode_boxes",
+    "fast_nms_rotated",
+    "generalized_box_iou",
+    "generalized_box_iou_loss",
+    "linear_sum_assignment",
+    "mask_matching_cost",
+    "mask_scores",
+    "match_boxes",
+    "matrix_nms",
     "ms_deform_attn",
+    "ms_deform_attn_uneven",
     "multilevel_roi_align",
     "nms",
     "nms_match",
     "nms_padded",
     "nms_rotated",
     "nms_rotated_padded",
+    "paste_masks",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",
@@ -46,10 +63,13 @@ __all__ = [
     "roi_align_rotated",
     "roi_crop",
     "roi_pool",
+    "sample_matches",
+    "select_detections",
     "sigmoid_focal_loss",
     "soft_nms",
     "soft_nms_padded",
     "softmax_focal_loss",
+    "task_aligned_assignment",
 ]
 
 
@@ -104,6 +124,20 @@ def box_iou(
     )
 
 
+def box_iou_loss(
+    boxes1: ArrayLike, boxes2: ArrayLike, reduction: str = "none", eps: float = 1e-07
+) -> jax.Array:
+    """1 less the IoU of each of `boxes1` [..., 4] with its counterpart in `boxes2`."""
+    library = BINDING
+    return _wrappers.box_iou_loss(
+        library,
+        library.array("box_iou_loss: boxes1", boxes1),
+        library.array("box_iou_loss: boxes2", boxes2),
+        reduction,
+        as_number("box_iou_loss: eps", eps),
+    )
+
+
 def box_iou_rotated(
     boxes1: ArrayLike, boxes2: ArrayLike, *, angle: str, mode: str = "iou", aligned: bool = False
 ) -> jax.Array:
@@ -125,6 +159,20 @@ def box_iou_rotated(
         ),
         as_choice("box_iou_rotated: mode", mode, ("iou", "iof")),
         bool(aligned),
+    )
+
+
+def complete_box_iou_loss(
+    boxes1: ArrayLike, boxes2: ArrayLike, reduction: str = "none", eps: float = 1e-07
+) -> jax.Array:
+    """1 less the CIoU of each of `boxes1` [..., 4] with its counterpart in `boxes2`."""
+    library = BINDING
+    return _wrappers.complete_box_iou_loss(
+        library,
+        library.array("complete_box_iou_loss: boxes1", boxes1),
+        library.array("complete_box_iou_loss: boxes2", boxes2),
+        reduction,
+        as_number("complete_box_iou_loss: eps", eps),
     )
 
 
@@ -225,6 +273,282 @@ def deform_roi_pool(
     )
 
 
+def detr_matching_cost(
+    logits: ArrayLike,
+    boxes: ArrayLike,
+    target_labels: ArrayLike,
+    target_boxes: ArrayLike,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    class_weight: float = 2.0,
+    l1_weight: float = 5.0,
+    giou_weight: float = 2.0,
+    class_cost: str = "focal",
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+    log_eps: float = 1e-08,
+    iou_eps: float = 0.0,
+) -> jax.Array:
+    """The cost [l, b, t, q] of matching each target to each query, for `linear_sum_assignment`.
+
+    `logits` is [l, b, q, c] and `boxes` [l, b, q, 4], of l decoder layers. The targets are padded to
+    [b, t] and [b, t, 4], with `counts` [b]. All boxes are a centre and a size.
+    """
+    library = BINDING
+    return library.run(
+        "detr_matching_cost",
+        library.array("detr_matching_cost: logits", logits),
+        library.array("detr_matching_cost: boxes", boxes),
+        library.array("detr_matching_cost: target_boxes", target_boxes),
+        library.array("detr_matching_cost: target_labels", target_labels),
+        None if counts is None else as_table(library, "detr_matching_cost: counts", counts, logits),
+        as_number("detr_matching_cost: class_weight", class_weight),
+        as_number("detr_matching_cost: l1_weight", l1_weight),
+        as_number("detr_matching_cost: giou_weight", giou_weight),
+        as_choice("detr_matching_cost: class_cost", class_cost, ("focal", "negated")),
+        as_number("detr_matching_cost: alpha", alpha),
+        as_number("detr_matching_cost: gamma", gamma),
+        as_number("detr_matching_cost: log_eps", log_eps),
+        as_number("detr_matching_cost: iou_eps", iou_eps),
+    )
+
+
+def detr_set_loss(
+    logits: ArrayLike,
+    boxes: ArrayLike,
+    target_labels: ArrayLike,
+    target_boxes: ArrayLike,
+    matches: ArrayLike,
+    *,
+    class_loss: str = "focal",
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+) -> jax.Array:
+    """Each layer's class, L1 and GIoU loss as [l, 3], summed over its images and queries.
+
+    `matches` [l, b, q] has each query's target, or -1. The rest are as for `detr_matching_cost`.
+    """
+    library = BINDING
+    return _wrappers.detr_set_loss(
+        library,
+        library.array("detr_set_loss: logits", logits),
+        library.array("detr_set_loss: boxes", boxes),
+        library.array("detr_set_loss: target_labels", target_labels),
+        library.array("detr_set_loss: target_boxes", target_boxes),
+        library.array("detr_set_loss: matches", matches),
+        as_choice("detr_set_loss: class_loss", class_loss, ("focal", "varifocal")),
+        as_number("detr_set_loss: alpha", alpha),
+        as_number("detr_set_loss: gamma", gamma),
+    )
+
+
+def distance_box_iou_loss(
+    boxes1: ArrayLike, boxes2: ArrayLike, reduction: str = "none", eps: float = 1e-07
+) -> jax.Array:
+    """1 less the DIoU of each of `boxes1` [..., 4] with its counterpart in `boxes2`."""
+    library = BINDING
+    return _wrappers.distance_box_iou_loss(
+        library,
+        library.array("distance_box_iou_loss: boxes1", boxes1),
+        library.array("distance_box_iou_loss: boxes2", boxes2),
+        reduction,
+        as_number("distance_box_iou_loss: eps", eps),
+    )
+
+
+def encode_boxes(
+    anchors: ArrayLike,
+    targets: ArrayLike,
+    matches: ArrayLike,
+    weights: Sequence[float] = (1.0, 1.0, 1.0, 1.0),
+) -> jax.Array:
+    """The deltas [b, n, 4] from each of `anchors` to the one of `targets` that `matches` names.
+
+    They are 0 for an anchor that has no target. `select_detections` decodes such deltas.
+    """
+    library = BINDING
+    return library.run(
+        "encode_boxes",
+        library.array("encode_boxes: anchors", anchors),
+        library.array("encode_boxes: targets", targets),
+        library.array("encode_boxes: matches", matches),
+        as_four("encode_boxes: weights", weights),
+    )
+
+
+def fast_nms_rotated(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    max_output: int,
+    idxs: ArrayLike | None = None,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    angle: str,
+) -> tuple[jax.Array, jax.Array]:
+    """YOLO's NMS of rotated boxes [b, n, 5]: indices [b, max_output], padded with -1, and counts.
+
+    Unlike in `nms_rotated`, a suppressed box still suppresses others, and the overlap is ProbIoU.
+    """
+    library = BINDING
+    return library.run(
+        "fast_nms_rotated",
+        library.array("fast_nms_rotated: boxes", boxes),
+        library.array("fast_nms_rotated: scores", scores),
+        None if idxs is None else library.array("fast_nms_rotated: idxs", idxs),
+        None if counts is None else as_table(library, "fast_nms_rotated: counts", counts, boxes),
+        as_count("fast_nms_rotated: max_output", max_output),
+        as_threshold("fast_nms_rotated: iou_threshold", iou_threshold),
+        1
+        + as_choice(
+            "fast_nms_rotated: angle",
+            angle,
+            ("radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"),
+        ),
+    )
+
+
+def generalized_box_iou(boxes1: ArrayLike, boxes2: ArrayLike) -> jax.Array:
+    """The GIoU of each of `boxes1` [..., n, 4] with each of `boxes2` [..., m, 4], as [..., n, m]."""
+    library = BINDING
+    return _wrappers.generalized_box_iou(
+        library,
+        library.array("generalized_box_iou: boxes1", boxes1),
+        library.array("generalized_box_iou: boxes2", boxes2),
+    )
+
+
+def generalized_box_iou_loss(
+    boxes1: ArrayLike, boxes2: ArrayLike, reduction: str = "none", eps: float = 1e-07
+) -> jax.Array:
+    """1 less the GIoU of each of `boxes1` [..., 4] with its counterpart in `boxes2`."""
+    library = BINDING
+    return _wrappers.generalized_box_iou_loss(
+        library,
+        library.array("generalized_box_iou_loss: boxes1", boxes1),
+        library.array("generalized_box_iou_loss: boxes2", boxes2),
+        reduction,
+        as_number("generalized_box_iou_loss: eps", eps),
+    )
+
+
+def linear_sum_assignment(
+    cost: ArrayLike, counts: ArrayLike | Sequence[Any] | None = None, *, by_column: bool = False
+) -> jax.Array:
+    """For `cost` [..., rows, columns], each row's column in a cheapest matching, or -1.
+
+    `counts` has the rows in use in each problem, and may broadcast. With `by_column`, the result is
+    each column's row.
+    """
+    library = BINDING
+    return _wrappers.linear_sum_assignment(
+        library,
+        library.array("linear_sum_assignment: cost", cost),
+        None
+        if counts is None
+        else as_table(library, "linear_sum_assignment: counts", counts, cost),
+        bool(by_column),
+    )
+
+
+def mask_matching_cost(
+    logits: ArrayLike,
+    target_masks: ArrayLike,
+    points: ArrayLike,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    entropy_weight: float = 5.0,
+    dice_weight: float = 5.0,
+) -> jax.Array:
+    """The cost [b, t, q] of matching each target's mask to each query's, for `linear_sum_assignment`.
+
+    `logits` [b, q, h, w] and `target_masks` [b, t, H, W] are compared at `points` [b, p, 2].
+    """
+    library = BINDING
+    return library.run(
+        "mask_matching_cost",
+        library.array("mask_matching_cost: logits", logits),
+        library.array("mask_matching_cost: target_masks", target_masks),
+        library.array("mask_matching_cost: points", points),
+        None if counts is None else as_table(library, "mask_matching_cost: counts", counts, logits),
+        as_number("mask_matching_cost: entropy_weight", entropy_weight),
+        as_number("mask_matching_cost: dice_weight", dice_weight),
+    )
+
+
+def mask_scores(
+    logits: ArrayLike, image_size: int | Sequence[int], threshold: float = 0.0
+) -> tuple[jax.Array, jax.Array]:
+    """Mask2Former's rating of masks [k, h, w], as if resized to `image_size`: scores and areas [k].
+
+    The area counts the pixels whose logit is above `threshold`, and the score is their mean sigmoid.
+    """
+    library = BINDING
+    return library.run(
+        "mask_scores",
+        library.array("mask_scores: logits", logits),
+        *as_pair("mask_scores: image_size", image_size),
+        as_threshold("mask_scores: threshold", threshold),
+    )
+
+
+def match_boxes(
+    anchors: ArrayLike,
+    targets: ArrayLike,
+    high: float,
+    low: float,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    rescue: str = "none",
+    min_iou: float = 0.0,
+    anchor_counts: ArrayLike | Sequence[Any] | None = None,
+) -> tuple[jax.Array, jax.Array]:
+    """Each anchor's target, and its highest IoU. No matrix of IoUs is made.
+
+    `anchors` is [b, n, 4] and `targets` [b, t, 4]. An anchor whose highest IoU is under `low` gets -1;
+    else one under `high` gets -2. With `rescue`, a target's best anchors are matched even so.
+    """
+    library = BINDING
+    return library.run(
+        "match_boxes",
+        library.array("match_boxes: anchors", anchors),
+        library.array("match_boxes: targets", targets),
+        None if counts is None else as_table(library, "match_boxes: counts", counts, anchors),
+        None
+        if anchor_counts is None
+        else as_table(library, "match_boxes: anchor_counts", anchor_counts, anchors),
+        as_threshold("match_boxes: high", high),
+        as_threshold("match_boxes: low", low),
+        as_choice("match_boxes: rescue", rescue, ("none", "own_best", "last")),
+        as_threshold("match_boxes: min_iou", min_iou),
+    )
+
+
+def matrix_nms(
+    ious: ArrayLike,
+    scores: ArrayLike,
+    idxs: ArrayLike | None = None,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    method: str = "gaussian",
+    sigma: float = 2.0,
+) -> jax.Array:
+    """SOLOv2's NMS: `scores` [b, n], lowered by the overlaps `ious` [b, n, n] of masks or boxes.
+
+    The scores need not be sorted.
+    """
+    library = BINDING
+    return library.run(
+        "matrix_nms",
+        library.array("matrix_nms: ious", ious),
+        library.array("matrix_nms: scores", scores),
+        None if idxs is None else library.array("matrix_nms: idxs", idxs),
+        None if counts is None else as_table(library, "matrix_nms: counts", counts, ious),
+        as_choice("matrix_nms: method", method, ("gaussian", "linear")),
+        as_number("matrix_nms: sigma", sigma),
+    )
+
+
 def ms_deform_attn(
     value: ArrayLike,
     spatial_shapes: ArrayLike | Sequence[Any],
@@ -248,6 +572,32 @@ def ms_deform_attn(
         library.array("ms_deform_attn: attention_weights", attention_weights),
         as_table(library, "ms_deform_attn: spatial_shapes", spatial_shapes, value),
         as_table(library, "ms_deform_attn: level_start_index", level_start_index, value),
+    )
+
+
+def ms_deform_attn_uneven(
+    value: ArrayLike,
+    spatial_shapes: ArrayLike | Sequence[Any],
+    level_start_index: ArrayLike | Sequence[Any],
+    level_points: ArrayLike | Sequence[Any],
+    sampling_locations: ArrayLike,
+    attention_weights: ArrayLike,
+    *,
+    deterministic: bool = False,
+) -> jax.Array:
+    """As `ms_deform_attn`, with `level_points[l]` points on level l, as in RT-DETRv2 and D-FINE.
+
+    `sampling_locations` is [n, q, m, p, 2] and `attention_weights` [n, q, m, p], level after level.
+    """
+    library = BINDING.with_settings(deterministic=bool(deterministic))
+    return library.run(
+        "ms_deform_attn_uneven",
+        library.array("ms_deform_attn_uneven: value", value),
+        library.array("ms_deform_attn_uneven: sampling_locations", sampling_locations),
+        library.array("ms_deform_attn_uneven: attention_weights", attention_weights),
+        as_table(library, "ms_deform_attn_uneven: spatial_shapes", spatial_shapes, value),
+        as_table(library, "ms_deform_attn_uneven: level_start_index", level_start_index, value),
+        as_table(library, "ms_deform_attn_uneven: level_points", level_points, value),
     )
 
 
@@ -421,6 +771,30 @@ def nms_rotated_padded(
     )
 
 
+def paste_masks(
+    masks: ArrayLike,
+    boxes: ArrayLike | None,
+    image_size: int | Sequence[int],
+    *,
+    threshold: float | None = None,
+    placement: str = "pixels",
+) -> jax.Array:
+    """Resizes `masks` [k, h, w] into their `boxes` [k, 4], in images [k, height, width] of zeros.
+
+    With `threshold`, the result is bool: whether the mask reaches a pixel, and is above that. Boxes
+    of None are the whole image.
+    """
+    library = BINDING
+    return library.run(
+        "paste_masks",
+        library.array("paste_masks: masks", masks),
+        None if boxes is None else library.array("paste_masks: boxes", boxes),
+        *as_pair("paste_masks: image_size", image_size),
+        as_choice("paste_masks: placement", placement, ("pixels", "exact", "cropped")),
+        None if threshold is None else as_threshold("paste_masks: threshold", threshold),
+    )
+
+
 def ps_roi_align(
     input: ArrayLike,
     boxes: ArrayLike | Sequence[ArrayLike],
@@ -578,6 +952,83 @@ def roi_pool(
     )[0]
 
 
+def sample_matches(
+    matches: ArrayLike, noise: ArrayLike, size: int, most_positives: int
+) -> tuple[jax.Array, jax.Array]:
+    """Samples up to `size` of the anchors that `match_boxes` has judged: indices and counts.
+
+    `noise` has a random number for each anchor, and so decides the draw. The indices [b, size] are the
+    positives, the negatives, and then -1. The counts [b, 2] are of those two kinds.
+    """
+    library = BINDING
+    return library.run(
+        "sample_matches",
+        library.array("sample_matches: noise", noise),
+        library.array("sample_matches: matches", matches),
+        as_count("sample_matches: size", size),
+        as_integer("sample_matches: most_positives", most_positives),
+    )
+
+
+def select_detections(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    max_output: int,
+    *,
+    score_threshold: float | None = None,
+    top_k: int = 0,
+    sigmoid: bool = False,
+    best_class: bool = False,
+    within: str = "class",
+    fmt: str = "xyxy",
+    anchors: ArrayLike | None = None,
+    weights: Sequence[float] = (1.0, 1.0, 1.0, 1.0),
+    min_log_scale: float | None = None,
+    max_log_scale: float = 4.135166556742356,
+    image_sizes: ArrayLike | Sequence[Any] | None = None,
+    min_size: float | None = None,
+    level_sizes: ArrayLike | Sequence[Any] | None = None,
+    counts: ArrayLike | Sequence[Any] | None = None,
+) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array, jax.Array]:
+    """Thresholds, takes the best, decodes, clips and suppresses, for each image and with no wait.
+
+    `scores` is [b, n, c]. `boxes` is [b, n, 4], or [b, n, 4 c] for a box to each class; with `anchors`
+    [b, n, 4], they are deltas. It returns boxes [b, max_output, 4] as corners, their scores, their
+    classes, their indices among the n, and counts [b]. Each class of each box is a candidate.
+    """
+    library = BINDING
+    return library.run(
+        "select_detections",
+        library.array("select_detections: boxes", boxes),
+        library.array("select_detections: scores", scores),
+        None if anchors is None else library.array("select_detections: anchors", anchors),
+        None
+        if image_sizes is None
+        else as_table(library, "select_detections: image_sizes", image_sizes, boxes),
+        None
+        if level_sizes is None
+        else as_table(library, "select_detections: level_sizes", level_sizes, boxes),
+        None if counts is None else as_table(library, "select_detections: counts", counts, boxes),
+        as_count("select_detections: max_output", max_output),
+        as_threshold("select_detections: iou_threshold", iou_threshold),
+        as_integer("select_detections: top_k", top_k),
+        bool(sigmoid),
+        bool(best_class),
+        as_choice("select_detections: within", within, ("class", "level", "image")),
+        as_choice("select_detections: fmt", fmt, ("xyxy", "xywh", "cxcywh")),
+        as_four("select_detections: weights", weights),
+        as_threshold("select_detections: max_log_scale", max_log_scale),
+        None
+        if score_threshold is None
+        else as_threshold("select_detections: score_threshold", score_threshold),
+        None if min_size is None else as_threshold("select_detections: min_size", min_size),
+        None
+        if min_log_scale is None
+        else as_threshold("select_detections: min_log_scale", min_log_scale),
+    )
+
+
 def sigmoid_focal_loss(
     inputs: ArrayLike,
     targets: ArrayLike,
@@ -695,4 +1146,44 @@ def softmax_focal_loss(
         as_choice("softmax_focal_loss: reduction", reduction, ("none", "sum", "mean")),
         None if weight is None else library.array("softmax_focal_loss: weight", weight),
         as_integer("softmax_focal_loss: first_label", first_label),
+    )
+
+
+def task_aligned_assignment(
+    scores: ArrayLike,
+    boxes: ArrayLike,
+    points: ArrayLike,
+    target_labels: ArrayLike,
+    target_boxes: ArrayLike,
+    counts: ArrayLike | Sequence[Any] | None = None,
+    *,
+    top_k: int = 10,
+    final_top_k: int = 0,
+    alpha: float = 0.5,
+    beta: float = 6.0,
+    min_side: float = 0.0,
+    eps: float = 1e-09,
+) -> tuple[jax.Array, jax.Array]:
+    """Each anchor's target or -1, and the score that it is to learn: both [b, n].
+
+    `scores` [b, n, c] and `boxes` [b, n, 4] are predicted at `points` [n, 2]. The targets are padded
+    to [b, t] and [b, t, 4], with `counts` [b].
+    """
+    library = BINDING
+    return library.run(
+        "task_aligned_assignment",
+        library.array("task_aligned_assignment: scores", scores),
+        library.array("task_aligned_assignment: boxes", boxes),
+        library.array("task_aligned_assignment: points", points),
+        library.array("task_aligned_assignment: target_boxes", target_boxes),
+        library.array("task_aligned_assignment: target_labels", target_labels),
+        None
+        if counts is None
+        else as_table(library, "task_aligned_assignment: counts", counts, scores),
+        as_integer("task_aligned_assignment: top_k", top_k),
+        as_integer("task_aligned_assignment: final_top_k", final_top_k),
+        as_number("task_aligned_assignment: alpha", alpha),
+        as_number("task_aligned_assignment: beta", beta),
+        as_threshold("task_aligned_assignment: min_side", min_side),
+        as_number("task_aligned_assignment: eps", eps),
     )

@@ -34,6 +34,121 @@ def deform_roi_pool(
     )
 
 
+def detr_matching_cost(
+    logits: Tensor,
+    boxes: Tensor,
+    target_labels: Tensor,
+    target_boxes: Tensor,
+    counts: Optional[Tensor] = None,
+    class_weight: float = 2.0,
+    l1_weight: float = 5.0,
+    giou_weight: float = 2.0,
+    class_cost: str = "focal",
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+    log_eps: float = 1e-08,
+    iou_eps: float = 0.0,
+) -> Tensor:
+    return torch.ops.rtdet.detr_matching_cost(
+        logits,
+        boxes,
+        target_boxes,
+        target_labels,
+        counts,
+        class_weight,
+        l1_weight,
+        giou_weight,
+        ["focal", "negated"].index(class_cost),
+        alpha,
+        gamma,
+        log_eps,
+        iou_eps,
+    )
+
+
+def encode_boxes(
+    anchors: Tensor,
+    targets: Tensor,
+    matches: Tensor,
+    weights: Tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0),
+) -> Tensor:
+    return torch.ops.rtdet.encode_boxes(anchors, targets, matches, list(weights))
+
+
+def fast_nms_rotated(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float,
+    max_output: int,
+    angle: str,
+    idxs: Optional[Tensor] = None,
+    counts: Optional[Tensor] = None,
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.fast_nms_rotated(
+        boxes,
+        scores,
+        idxs,
+        counts,
+        max_output,
+        iou_threshold,
+        1 + ["radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"].index(angle),
+    )
+
+
+def mask_matching_cost(
+    logits: Tensor,
+    target_masks: Tensor,
+    points: Tensor,
+    counts: Optional[Tensor] = None,
+    entropy_weight: float = 5.0,
+    dice_weight: float = 5.0,
+) -> Tensor:
+    return torch.ops.rtdet.mask_matching_cost(
+        logits, target_masks, points, counts, entropy_weight, dice_weight
+    )
+
+
+def mask_scores(
+    logits: Tensor, image_size: BroadcastingList2[int], threshold: float = 0.0
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.mask_scores(logits, image_size[0], image_size[1], threshold)
+
+
+def match_boxes(
+    anchors: Tensor,
+    targets: Tensor,
+    high: float,
+    low: float,
+    counts: Optional[Tensor] = None,
+    rescue: str = "none",
+    min_iou: float = 0.0,
+    anchor_counts: Optional[Tensor] = None,
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.match_boxes(
+        anchors,
+        targets,
+        counts,
+        anchor_counts,
+        high,
+        low,
+        ["none", "own_best", "last"].index(rescue),
+        min_iou,
+    )
+
+
+def matrix_nms(
+    ious: Tensor,
+    scores: Tensor,
+    idxs: Optional[Tensor] = None,
+    counts: Optional[Tensor] = None,
+    method: str = "gaussian",
+    sigma: float = 2.0,
+) -> Tensor:
+    return torch.ops.rtdet.matrix_nms(
+        ious, scores, idxs, counts, ["gaussian", "linear"].index(method), sigma
+    )
+
+
 def ms_deform_attn(
     value: Tensor,
     spatial_shapes: Tensor,
@@ -43,6 +158,24 @@ def ms_deform_attn(
 ) -> Tensor:
     return torch.ops.rtdet.ms_deform_attn(
         value, sampling_locations, attention_weights, spatial_shapes, level_start_index
+    )
+
+
+def ms_deform_attn_uneven(
+    value: Tensor,
+    spatial_shapes: Tensor,
+    level_start_index: Tensor,
+    level_points: Tensor,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+) -> Tensor:
+    return torch.ops.rtdet.ms_deform_attn_uneven(
+        value,
+        sampling_locations,
+        attention_weights,
+        spatial_shapes,
+        level_start_index,
+        level_points,
     )
 
 
@@ -105,6 +238,23 @@ def nms_rotated_padded(
         iou_threshold,
         1 + ["radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"].index(angle),
         score_threshold,
+    )
+
+
+def paste_masks(
+    masks: Tensor,
+    boxes: Optional[Tensor],
+    image_size: BroadcastingList2[int],
+    threshold: Optional[float] = None,
+    placement: str = "pixels",
+) -> Tensor:
+    return torch.ops.rtdet.paste_masks(
+        masks,
+        boxes,
+        image_size[0],
+        image_size[1],
+        ["pixels", "exact", "cropped"].index(placement),
+        threshold,
     )
 
 
@@ -189,6 +339,54 @@ def roi_pool(
     )[0]
 
 
+def sample_matches(
+    matches: Tensor, noise: Tensor, size: int, most_positives: int
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.sample_matches(noise, matches, size, most_positives)
+
+
+def select_detections(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float,
+    max_output: int,
+    score_threshold: Optional[float] = None,
+    top_k: int = 0,
+    sigmoid: bool = False,
+    best_class: bool = False,
+    within: str = "class",
+    fmt: str = "xyxy",
+    anchors: Optional[Tensor] = None,
+    weights: Tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0),
+    min_log_scale: Optional[float] = None,
+    max_log_scale: float = 4.135166556742356,
+    image_sizes: Optional[Tensor] = None,
+    min_size: Optional[float] = None,
+    level_sizes: Optional[Tensor] = None,
+    counts: Optional[Tensor] = None,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    return torch.ops.rtdet.select_detections(
+        boxes,
+        scores,
+        anchors,
+        image_sizes,
+        level_sizes,
+        counts,
+        max_output,
+        iou_threshold,
+        top_k,
+        sigmoid,
+        best_class,
+        ["class", "level", "image"].index(within),
+        ["xyxy", "xywh", "cxcywh"].index(fmt),
+        list(weights),
+        max_log_scale,
+        score_threshold,
+        min_size,
+        min_log_scale,
+    )
+
+
 def soft_nms(
     boxes: Tensor,
     scores: Tensor,
@@ -236,4 +434,34 @@ def soft_nms_padded(
         ["hard", "linear", "gaussian"].index(method),
         offset,
         strict,
+    )
+
+
+def task_aligned_assignment(
+    scores: Tensor,
+    boxes: Tensor,
+    points: Tensor,
+    target_labels: Tensor,
+    target_boxes: Tensor,
+    counts: Optional[Tensor] = None,
+    top_k: int = 10,
+    final_top_k: int = 0,
+    alpha: float = 0.5,
+    beta: float = 6.0,
+    min_side: float = 0.0,
+    eps: float = 1e-09,
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.task_aligned_assignment(
+        scores,
+        boxes,
+        points,
+        target_boxes,
+        target_labels,
+        counts,
+        top_k,
+        final_top_k,
+        alpha,
+        beta,
+        min_side,
+        eps,
     )

@@ -1,4 +1,4 @@
-"""IoU and the focal losses from torch's own operations, with the arguments of their forms.
+"""The IoUs and the focal losses from torch's own operations, with the arguments of their forms.
 
 The kernels have one derivative. These serve for all others: second ones, forward mode, torch.func,
 and learned options.
@@ -26,26 +26,54 @@ def _corners(boxes: Tensor, format: int) -> tuple[Tensor, Tensor]:
     return first, first + second if format == constants.BOX_XYWH else second
 
 
-def _box_iou(
-    boxes1: Tensor, boxes2: Tensor, mode: int, aligned: bool, offset: int, format: int
-) -> Tensor:
+def _paired(boxes1: Tensor, boxes2: Tensor, aligned: bool, format: int) -> tuple[Any, Any, Any]:
+    """The result's type, and the corners of both sets, which broadcast to the pairs."""
     real = _real_type(boxes1, boxes2)
     wide = real if boxes1.is_floating_point() and boxes2.is_floating_point() else torch.float64
     if not aligned:
         boxes1, boxes2 = boxes1.unsqueeze(-2), boxes2.unsqueeze(-3)
-    (start1, end1), (start2, end2) = (
-        _corners(boxes1.to(wide), format),
-        _corners(boxes2.to(wide), format),
+    return real, _corners(boxes1.to(wide), format), _corners(boxes2.to(wide), format)
+
+
+def _area(sides: Tensor) -> Tensor:
+    return sides[..., 0] * sides[..., 1]
+
+
+def _box_iou(
+    boxes1: Tensor, boxes2: Tensor, mode: int, aligned: bool, offset: int, format: int
+) -> Tensor:
+    real, (start1, end1), (start2, end2) = _paired(boxes1, boxes2, aligned, format)
+    shared = _area(
+        (torch.minimum(end1, end2) - torch.maximum(start1, start2) + offset).clamp(min=0)
     )
-
-    def area(sides: Tensor) -> Tensor:
-        return sides[..., 0] * sides[..., 1]
-
-    shared = area((torch.minimum(end1, end2) - torch.maximum(start1, start2) + offset).clamp(min=0))
-    whole = area(end1 - start1 + offset)
+    whole = _area(end1 - start1 + offset)
     if mode == constants.OVER_UNION:
-        whole = whole + area(end2 - start2 + offset) - shared
+        whole = whole + _area(end2 - start2 + offset) - shared
     return (shared / torch.where((shared == 0) & (whole <= 0), 1, whole.clamp(min=offset))).to(real)
+
+
+def _penalized_iou(
+    boxes1: Tensor, boxes2: Tensor, penalty: int, aligned: bool, is_loss: bool, format: int,
+    eps: float, height_eps: float,
+) -> Tensor:  # fmt: skip
+    real, (start1, end1), (start2, end2) = _paired(boxes1, boxes2, aligned, format)
+    heightening = torch.arange(2, device=start1.device, dtype=start1.dtype) * height_eps
+    sides1, sides2 = end1 - start1 + heightening, end2 - start2 + heightening
+    common = torch.minimum(end1, end2) - torch.maximum(start1, start2)
+    outer = torch.maximum(end1, end2) - torch.minimum(start1, start2)
+    shared = torch.where((common > 0).all(-1), _area(common), 0)
+    either = _area(sides1) + _area(sides2) - shared
+    value = iou = shared / (either + eps)
+    if penalty == constants.PENALTY_AREA:
+        value = iou - (_area(outer) - either) / (_area(outer) + eps)
+    elif penalty != constants.PENALTY_NONE:
+        apart = (start1 + end1 - start2 - end2) / 2
+        value = iou - apart.square().sum(-1) / (outer.square().sum(-1) + eps)
+    if penalty == constants.PENALTY_SHAPE:
+        slants = [(sides[..., 0] / sides[..., 1]).atan() for sides in (sides1, sides2)]
+        mismatch = ((slants[1] - slants[0]) * (2 / torch.pi)).square()
+        value = value - (mismatch / (1 - iou + mismatch + eps)).detach() * mismatch
+    return (1 - value if is_loss else value).to(real)
 
 
 def _labelled(
@@ -105,6 +133,7 @@ def _softmax_focal_loss(
 
 FORMULAS: dict[str, Callable[..., Tensor]] = {
     "box_iou": _box_iou,
+    "penalized_iou": _penalized_iou,
     "sigmoid_focal_loss": _sigmoid_focal_loss,
     "softmax_focal_loss": _softmax_focal_loss,
 }

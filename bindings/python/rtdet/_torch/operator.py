@@ -188,6 +188,8 @@ class Operator:
         form, backward = self.form, OPERATORS[self.form.backward]
         if self.formula and (torch.is_grad_enabled() or any(wanted[form.trainable :])):
             return self._differentiate_formula(wanted, grads[0], kept)
+        if backward.form.takes_wanted and any(wanted[form.trainable :]):
+            raise NotImplementedError(f"{self.name}: targets are constants; detach them")
         arguments = [list(grads) if self.gives_list else grads[0], *kept]
         if backward.form.takes_wanted:
             arguments.append(list(wanted[: form.trainable]))

@@ -67,8 +67,7 @@ def _centred(boxes: Tensor, fmt: str) -> Tensor:
     return torch.stack([x, y, width, height, turn * (180 / math.pi)], -1)
 
 
-def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
-    format = ["xyxy", "xywh", "cxcywh", "cxcywhr", "xywhr", "xyxyxyxy"].index(fmt)
+def _with_one_batch(boxes1: Tensor, boxes2: Tensor) -> Tuple[List[int], Tensor, Tensor]:
     batch = list(
         torch.broadcast_tensors(
             boxes1[..., :1, :0].sum([-1, -2]), boxes2[..., :1, :0].sum([-1, -2])
@@ -77,6 +76,48 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
     first, second = [
         b.expand(batch + [-1, -1]).unsqueeze(0).flatten(0, -3) for b in [boxes1, boxes2]
     ]
+    return batch, first, second
+
+
+def generalized_box_iou(boxes1: Tensor, boxes2: Tensor) -> Tensor:
+    batch, first, second = _with_one_batch(boxes1, boxes2)
+    giou = torch.ops.rtdet.penalized_iou(first, second, 1, False, False, 0, 0.0, 0.0)
+    return giou.reshape(batch + [first.size(1), second.size(1)])
+
+
+def _iou_loss(penalty: int, boxes1: Tensor, boxes2: Tensor, reduction: str, eps: float) -> Tensor:
+    how = ["none", "sum", "mean"].index(reduction)
+    first, second = torch.broadcast_tensors(boxes1, boxes2)
+    loss = torch.ops.rtdet.penalized_iou(
+        first.unsqueeze(0).flatten(0, -2), second.unsqueeze(0).flatten(0, -2), penalty, True, True, 0,
+        eps, 0.0,
+    )  # fmt: skip
+    if how == 0:
+        return loss.reshape(first.shape[:-1])
+    return loss.mean() if how == 2 and loss.numel() > 0 else loss.sum()
+
+
+def generalized_box_iou_loss(
+    boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7
+) -> Tensor:
+    return _iou_loss(1, boxes1, boxes2, reduction, eps)
+
+
+def distance_box_iou_loss(
+    boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7
+) -> Tensor:
+    return _iou_loss(2, boxes1, boxes2, reduction, eps)
+
+
+def complete_box_iou_loss(
+    boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7
+) -> Tensor:
+    return _iou_loss(3, boxes1, boxes2, reduction, eps)
+
+
+def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
+    format = ["xyxy", "xywh", "cxcywh", "cxcywhr", "xywhr", "xyxyxyxy"].index(fmt)
+    batch, first, second = _with_one_batch(boxes1, boxes2)
     if format < 3:
         iou = torch.ops.rtdet.box_iou(first, second, 0, False, 0, format)
     else:

@@ -2,8 +2,8 @@
 #ifndef NMS_UPRIGHT_H
 #define NMS_UPRIGHT_H
 
-#include "kernels/boxes/box.h"
 #include "kernels/boxes/nms_math.h"
+#include "kernels/parts/box.h"
 
 typedef rt_box nms_shape;
 

@@ -6,8 +6,8 @@
 #ifndef NMS_UPRIGHT_CORE_CUH
 #define NMS_UPRIGHT_CORE_CUH
 
-#include "kernels/boxes/nms/nms_upright.h"
 #include "kernels/boxes/nms_core.cuh"
+#include "kernels/boxes/nms_upright.h"
 
 RT_FN box_core core_of(rt_box box, nms_rule rule)
 {
