@@ -121,7 +121,7 @@ MISTAKES = [
     ("multilevel_roi_align", {"_0": lambda f: f[:1]}, ValueError, "must list one for each of 1 levels"),
     ("multilevel_roi_align", {"_0": lambda f: f[0]}, TypeError, ", but must be a list"),
     ("multilevel_roi_align", {"_0": lambda f: [f[0], f[1].half()]}, TypeError, "item 1 of features is float16"),
-    ("linear_sum_assignment", {"_1": lambda c: c.repeat(2)}, ValueError, "counts has shape [4], but must broadcast"),
+    ("linear_sum_assignment", {"_1": lambda c: c.repeat(2)}, ValueError, "but must broadcast to the problems"),
     ("select_detections", {"_0": lambda b: b[..., :3]}, ValueError, "boxes has 3 columns, but must have 4 or 8"),
     ("select_detections", {"weights": (1, 2)}, ValueError, "weights is (1, 2), but must be four numbers"),
     ("encode_boxes", {"weights": (1, 1, 0, 1)}, ValueError, "one of weights is 0, but must be positive"),

@@ -13,24 +13,27 @@ from pathlib import Path
 from typing import Iterator
 
 import chart
+import glue
 import images
 import models
 import overheads
 import sweep_rows
 import torch
 import torchvision
+from detectors import WORKLOADS
 from libraries import PEERS
 from measure import Timing, gain_of_two_threads, measure
 from row import Row
 from target_rows import ROWS
 
-# In the order of running. After the models, torchvision would run on rtdet's kernels.
+# In the order of running.
 SECTIONS = {
     "overheads": "first calls and host costs",
     "images": "kernels compiled at run time, against the embedded cubins",
     "sweep": "shapes that have no target of their own",
     "operators": "the workloads that have targets; the default",
     "host": "the host operators, on one thread and on two",
+    "glue": "the operators that replace a detector's Python glue",
     "models": "whole detectors, with and without rtdet",
 }
 ROOT = Path(__file__).resolve().parents[2]
@@ -124,10 +127,29 @@ def costs(call_cost: Path) -> Table:
         yield [name, f"{measured} {unit}", f"{number(limit)} {unit}" if limit else "", verdict]
 
 
-def detectors() -> Table:
-    yield ["Model", "Without rtdet, ms", "With rtdet, ms", "Speed-up"]
-    for name, without, with_rtdet in models.measurements():
-        yield [name, f"{without:.1f}", f"{with_rtdet:.1f}", f"{without / with_rtdet:.2f}"]
+def glue_operators() -> Table:
+    yield ["Workload", "rtdet, ms", "Must", "Goal"]
+    for t in glue.measurements():
+        must = f"{t.must:.2f} {'met' if t.milliseconds <= t.must else 'MISSED'}"
+        goal = f"{t.goal:.2f} {'met' if t.milliseconds <= t.goal else 'not met'}"
+        yield [t.name, f"{t.milliseconds:.3f}", must, goal]
+
+
+def detectors(only: str, seen: list[models.Result]) -> Table:
+    yield ["Model", "ms", "Speed-up", "Must", "Goal", "Launches", "Waits", "MB"]
+    seen += models.measurements(only)
+    for r in seen:
+        must, goal = (each[models.KINDS.index(r.kind)] for each in WORKLOADS[r.model][2:])
+        needs_more = round(r.megabytes[1]) > round(r.megabytes[0])
+        yield [
+            f"{r.model}, {r.kind}",
+            " → ".join(f"{each:.1f}" for each in r.milliseconds),
+            f"{r.speed_up:.2f}",
+            f"{must:g} {'met' if r.speed_up >= must else 'MISSED'}",
+            f"{goal:g} {'met' if r.speed_up >= goal else 'not met'}",
+            *(" → ".join(f"{each:,.0f}" for each in pair) for pair in (r.launches, r.waits)),
+            " → ".join(f"{each:,.0f}" for each in r.megabytes) + " MISSED" * needs_more,
+        ]
 
 
 def lines_of(section: str, table: Table) -> Iterator[str]:
@@ -149,7 +171,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEX", help="time only the matching rows")
     for section, summary in SECTIONS.items():
         parser.add_argument(f"--{section}", action="store_true", help=f"time {summary}")
-    summary = "rewrite the tables of docs/performance.md and its chart: those named, or else all"
+    summary = "rewrite the tables of docs/performance.md and its charts: those named, or else all"
     parser.add_argument("--update", action="store_true", help=summary)
     parser.add_argument(
         "--call-cost",
@@ -167,17 +189,20 @@ def main() -> int:
         parser.error(f"there is no {arguments.call_cost}; build it, or give --call-cost")
     if arguments.update and arguments.only:
         parser.error("--update needs every row, so it excludes --only")
-    if not any(re.search(arguments.only, row.name) for row in ROWS + sweep_rows.ROWS):
+    names = [*WORKLOADS, *(row.name for row in ROWS + sweep_rows.ROWS)]
+    if not any(re.search(arguments.only, name) for name in names):
         parser.error(f"no row matches {arguments.only!r}")
 
     seen: list[Timing] = []
+    seen_models: list[models.Result] = []
     tables = {
         "overheads": costs(arguments.call_cost),
         "images": compiled_images(arguments.only),
         "sweep": sweep(arguments.only),
         "operators": operators(arguments.only, seen),
         "host": host(arguments.only),
-        "models": detectors(),
+        "glue": glue_operators(),
+        "models": detectors(arguments.only, seen_models),
     }
     all_met = True
     for section in sections:
@@ -190,6 +215,8 @@ def main() -> int:
             replace_section(section, text)
         if arguments.update and section == "operators":
             chart.draw(seen, machine(section), PAGE.with_suffix(".svg"))
+        if arguments.update and section == "models":
+            chart.draw_models(seen_models, machine(section), PAGE.with_name("models.svg"))
     return 0 if all_met else 1
 
 

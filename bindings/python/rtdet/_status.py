@@ -62,7 +62,7 @@ def run(only: list[str] | None, exclude: list[str] | None, as_json: bool) -> int
         print(json.dumps({"version": rtdet.__version__, "stand_ins": rows}))
         return 0
     present = [row for row in rows if row["state"] != _ABSENT]
-    width = max((len(str(row["name"])) for row in present), default=0)
+    width = min(max((len(str(row["name"])) for row in present), default=0), 40)
     for row in present:
         outcome = ": ".join(filter(None, [row["state"], row["reason"]]))
         print(f"{row['library']:15}  {row['name']:{width}}  {outcome}")

@@ -41,6 +41,11 @@ def is_traced_or_transformed() -> bool:
     return bool(_is_jit_tracing() or _has_transform() or is_fx_tracing())
 
 
+def is_watched() -> bool:
+    """As the last, or under any dispatch mode: its tensors may have no data."""
+    return bool(_has_dispatch_mode()) or is_traced_or_transformed()
+
+
 def _enclosing_functions() -> list[Any]:
     """The autograd Functions whose forward is running, innermost first."""
     found = []

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from rtdet.compat._routine_catalog import ROUTINES
+
 # Modules that a build would make. Each value names a file of this package, and a dict of entries in it.
 EXTENSIONS = {
     "MultiScaleDeformableAttention": "_deformable_detr.ATTENTION",
@@ -56,6 +58,7 @@ TRIGGERS = dict(
     sorted(
         [(name, name) for name in {*EXTENSIONS, *AMENDMENTS, MASK_MODULE} - {"torchvision"}]
         + [(f"torchvision.ops.{name}", "torchvision") for name in _TORCHVISION_OPS]
+        + [(f"{module}.{name}", module) for module, names in ROUTINES.items() for name in names]
     )
 )
 _LIBRARIES_OF_PACKAGES = {
@@ -68,7 +71,8 @@ _LIBRARIES_OF_PACKAGES = {
 
 def library_of(name: str) -> str:
     package = name.partition(".")[0]
-    return _LIBRARIES_OF_PACKAGES.get(package, package)
+    is_todays_mmdet = name.startswith("mmdet.models.")
+    return package if is_todays_mmdet else _LIBRARIES_OF_PACKAGES.get(package, package)
 
 
 def named(argument: str, words: str | Iterable[str]) -> set[str]:

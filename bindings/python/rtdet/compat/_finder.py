@@ -11,13 +11,14 @@ from typing import Any, Sequence
 
 from rtdet.compat import _originals, _state
 from rtdet.compat._catalog import AMENDMENTS, EXTENSIONS, MASK_MODULE
+from rtdet.compat._routine_catalog import ROUTINES
 
 # The modules that have been taken over. One that is imported anew is another.
 _done: dict[str, ModuleType] = {}
 
 
 def resolve(reference: str) -> tuple[ModuleType, Any]:
-    file, _, attribute = reference.partition(".")
+    file, _, attribute = reference.rpartition(".")
     module = importlib.import_module(f"rtdet.compat.{file}")
     return module, getattr(module, attribute)
 
@@ -39,8 +40,19 @@ def _is_meant(name: str) -> bool:
     return False
 
 
+def _replace_function(name: str, routine: str) -> None:
+    torch = sys.modules.get("torch")
+    if not hasattr(getattr(torch, "library", None), "register_autograd"):
+        raise _state.LeftAloneError("it needs torch 2.4 or later")
+    if torch and torch.version.hip:
+        raise _state.LeftAloneError("this torch is for AMD's GPUs")
+    resolve("_routines.replacing.replace")[1](name, resolve(f"_routines.{routine}")[1])
+
+
 def _take_over(name: str, module: ModuleType) -> None:
     _done[name] = module
+    for function, routine in ROUTINES.get(name, {}).items():
+        _state.attempt(f"{name}.{function}", _replace_function, f"{name}:{function}", routine)
     if name in EXTENSIONS:
         file, adapters = resolve(EXTENSIONS[name])
         attributes = resolve("_entries.attributes_of")[1](name, adapters)
@@ -87,7 +99,9 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name == MASK_MODULE and _state.is_wanted(name):
             return _find_built_mask_module(path)
-        if not (name in EXTENSIONS or name in AMENDMENTS) or not _is_meant(name):
+        if not (name in EXTENSIONS or name in AMENDMENTS or name in ROUTINES) or not _is_meant(
+            name
+        ):
             return None
         loader: Any = _Loader()
         if name in EXTENSIONS:
@@ -114,9 +128,11 @@ def install() -> None:
         sys.meta_path.insert(0, _FINDER)
     _forget_failed_torchvision()
     # Callers keep a module rather than its functions, so one that is loaded can be filled in place.
-    for name in {**EXTENSIONS, **AMENDMENTS}:
+    for name in (*EXTENSIONS, *AMENDMENTS, *ROUTINES):
         module = sys.modules.get(name)
-        if module and (_done.get(name) is not module or name == "torchvision") and _is_meant(name):
+        # These have several stand-ins, of which more may be chosen now.
+        may_have_more = name == "torchvision" or name in ROUTINES
+        if module and (_done.get(name) is not module or may_have_more) and _is_meant(name):
             if name in EXTENSIONS:
                 _originals.keep(name, vars(module))
             _take_over(name, module)

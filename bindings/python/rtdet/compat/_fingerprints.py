@@ -17,6 +17,7 @@ from rtdet.compat._known_code import FINGERPRINTS
 from rtdet.compat._state import LeftAloneError
 
 _IGNORED_FIELDS = ("annotation", "returns", "ctx", "kind", "type_comment", "decorator_list")
+_HARMLESS_DECORATORS = ("torch.", "torchvision.", "transformers.utils.import_utils")
 
 
 def _is_docstring(node: Any) -> bool:
@@ -40,13 +41,27 @@ def _plain(node: Any) -> Any:
     return [kind, *sorted(field for field in fields if field[1] not in (None, []))]
 
 
-def fingerprint(function: Any) -> str:
-    # Through torch's and torchvision's own decorators, but no one else's.
-    while hasattr(function, "__wrapped__") and function.__globals__["__name__"].startswith(
-        ("torch.", "torchvision.")
+def undecorated(function: Any) -> Any:
+    """Through the libraries' own decorators, but no one else's."""
+    while (
+        hasattr(function, "__wrapped__")
+        and function.__globals__["__name__"].startswith(_HARMLESS_DECORATORS)
+        and "original_code" not in vars(function)
     ):
         function = function.__wrapped__
-    source = inspect.getsource(function.__code__)
+    return function
+
+
+def fingerprint(function: Any) -> str:
+    if inspect.isbuiltin(function):
+        return str(function.__name__)
+    function = undecorated(function)
+    return _of_code(getattr(function, "original_code", function.__code__))
+
+
+@functools.lru_cache(None)
+def _of_code(code: Any) -> str:
+    source = inspect.getsource(code)
     # A method cannot be dedented: a comment or a string in it may reach the margin.
     tree: Any = ast.parse(f"if 1:\n{source}").body[0] if source[0].isspace() else ast.parse(source)
     return hashlib.sha256(repr(_plain(tree.body)).encode()).hexdigest()[:12]
@@ -63,11 +78,17 @@ def look_up(name: str) -> Any:
     return getattr(*owner_of(name))
 
 
+def key_of(name: str) -> str:
+    """A library may have copies of a function, or import it, in many modules."""
+    module, _, path = name.partition(":")
+    return f"{module.partition('.')[0]}:{path}"
+
+
 def recognise(*names: str) -> None:
     for name in names:
         try:
             found = fingerprint(look_up(name))
         except (AttributeError, OSError, SyntaxError):
             raise LeftAloneError(f"the source of {name} cannot be read") from None
-        if found not in FINGERPRINTS[name].split():
+        if found not in FINGERPRINTS[name if name in FINGERPRINTS else key_of(name)].split():
             raise LeftAloneError(f"{name} is edited, overridden or new to rtdet ({found})")
