@@ -24,8 +24,9 @@ class Pyramid(nn.Module):
 
     def forward(self, images):
         levels = {}
-        for name, step in zip(["0", "1", "2", "3", "pool"], self.steps):
-            images = levels[name] = 3 * step(images).tanh()
+        for level, step in enumerate(self.steps):
+            images = 3 * step(images).tanh()
+            levels[str(level)] = images
         return levels
 
 

@@ -282,3 +282,25 @@ def test_iou_of_over_2_to_the_31_pairs():
         lambda: ops.box_iou_rotated(boxes, boxes, angle="degrees_cw"),
     ):
         assert [float(x) for x in iou().aminmax()] == [1, 1]
+
+
+@pytest.mark.giant
+def test_pasting_into_over_2_to_the_31_pixels():
+    masks, boxes = (
+        torch.ones(3, 4, 4, device="cuda"),
+        torch.tensor([[29990.0, 29990, 30000, 30000]] * 3),
+    )
+    images = ops.paste_masks(masks, boxes.cuda(), (30000, 30000), threshold=0.25, placement="exact")
+    assert images[:, -10:, -10:].all()
+    assert not images[:, :-12].any()
+
+
+@pytest.mark.giant
+def test_selecting_from_over_2_to_the_31_scores():
+    scores = torch.zeros(3, 1_000_000, 800, dtype=torch.float16, device="cuda")
+    scores[2, -1, -1] = 1
+    boxes = scores.new_ones(4).expand(3, 1_000_000, 4)
+    *_, classes, keep, counts = ops.select_detections(
+        boxes, scores, 0.5, 2, score_threshold=0.5, top_k=9
+    )
+    assert (counts.tolist(), keep[2, 0].item(), classes[2, 0].item()) == ([0, 0, 1], 999_999, 799)
