@@ -103,16 +103,13 @@ static rtdet_status run_deform_conv_forward(rt_check *check, const void *const *
     rt_expect(check, (int64_t)call.kh * call.kw > 0,
               "weight has a kernel of %lld x %lld, but must have a tap", (long long)(call.kh),
               (long long)(call.kw));
-    rt_expect(check,
-              call.p > 0 && rt_remainder(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw) == 0,
+    rt_expect(check, call.p > 0 && rt_remainder(call.p, ((int64_t)2 * call.kh) * call.kw) == 0,
               "offset has %lld channels, but must have a multiple of %lld: two for each tap",
-              (long long)(call.p), (long long)((int64_t)((int64_t)2 * call.kh) * call.kw));
+              (long long)(call.p), (long long)(((int64_t)2 * call.kh) * call.kw));
     rt_expect(
-        check,
-        rt_remainder(call.c, rt_quotient(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw)) == 0,
+        check, rt_remainder(call.c, rt_quotient(call.p, ((int64_t)2 * call.kh) * call.kw)) == 0,
         "input has %lld channels, but must have as many for each of %lld offset groups",
-        (long long)(call.c),
-        (long long)(rt_quotient(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw)));
+        (long long)(call.c), (long long)(rt_quotient(call.p, ((int64_t)2 * call.kh) * call.kw)));
 
     const bool is_over = check->status || check->results;
     return rt_blame("deform_conv", is_over ? check->status : rt_deform_conv_forward(check, &call));
@@ -280,16 +277,13 @@ static rtdet_status run_deform_conv_backward(rt_check *check, const void *const 
     rt_expect(check, (int64_t)call.kh * call.kw > 0,
               "weight has a kernel of %lld x %lld, but must have a tap", (long long)(call.kh),
               (long long)(call.kw));
-    rt_expect(check,
-              call.p > 0 && rt_remainder(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw) == 0,
+    rt_expect(check, call.p > 0 && rt_remainder(call.p, ((int64_t)2 * call.kh) * call.kw) == 0,
               "offset has %lld channels, but must have a multiple of %lld: two for each tap",
-              (long long)(call.p), (long long)((int64_t)((int64_t)2 * call.kh) * call.kw));
+              (long long)(call.p), (long long)(((int64_t)2 * call.kh) * call.kw));
     rt_expect(
-        check,
-        rt_remainder(call.c, rt_quotient(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw)) == 0,
+        check, rt_remainder(call.c, rt_quotient(call.p, ((int64_t)2 * call.kh) * call.kw)) == 0,
         "input has %lld channels, but must have as many for each of %lld offset groups",
-        (long long)(call.c),
-        (long long)(rt_quotient(call.p, (int64_t)((int64_t)2 * call.kh) * call.kw)));
+        (long long)(call.c), (long long)(rt_quotient(call.p, ((int64_t)2 * call.kh) * call.kw)));
 
     const bool is_over = check->status || check->results;
     return rt_blame("deform_conv backward",

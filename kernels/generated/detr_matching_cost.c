@@ -28,8 +28,7 @@ static rtdet_status steps_of_detr_matching_cost(rt_check *check, detr_matching_c
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(detr_matching_cost, check, size, is_double);
-    rt_run_step(&steps, price_step,
-                (int64_t)((int64_t)((int64_t)call->layers * call->b) * call->t) * call->q,
+    rt_run_step(&steps, price_step, (((int64_t)call->layers * call->b) * call->t) * call->q,
                 &call->items);
     return rt_end_steps(&steps);
 }

@@ -21,8 +21,7 @@ static rtdet_status steps_of_detr_set_loss_forward(rt_check *check, detr_set_los
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(detr_set_loss, check, size, is_double);
-    rt_run_step(&steps, add_up_step, (int64_t)((int64_t)call->layers * call->b) * call->q,
-                &call->items);
+    rt_run_step(&steps, add_up_step, ((int64_t)call->layers * call->b) * call->q, &call->items);
     return rt_end_steps(&steps);
 }
 #endif
@@ -150,11 +149,9 @@ static rtdet_status steps_of_detr_set_loss_backward(rt_check *check, detr_set_lo
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(detr_set_loss, check, size, is_double);
-    rt_run_step(&steps, pull_logits_step,
-                (int64_t)((int64_t)((int64_t)call->layers * call->b) * call->q) * call->c,
+    rt_run_step(&steps, pull_logits_step, (((int64_t)call->layers * call->b) * call->q) * call->c,
                 &call->items);
-    rt_run_step(&steps, pull_boxes_step, (int64_t)((int64_t)call->layers * call->b) * call->q,
-                &call->items);
+    rt_run_step(&steps, pull_boxes_step, ((int64_t)call->layers * call->b) * call->q, &call->items);
     return rt_end_steps(&steps);
 }
 #endif

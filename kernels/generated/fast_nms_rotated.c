@@ -22,7 +22,7 @@ static rtdet_status steps_of_fast_nms_rotated(rt_check *check, fast_nms_rotated_
     const bool is_double =
         rt_boxes_need_double(call->boxes.view.type) || call->scores.view.type == RT_F64;
     size_t size = 0;
-    const rt_i64 gaussians = rt_reserve(&size, (int64_t)((int64_t)64 * call->b) * call->n);
+    const rt_i64 gaussians = rt_reserve(&size, ((int64_t)64 * call->b) * call->n);
     const rt_i64 verdicts = rt_reserve(&size, (int64_t)call->b * call->n);
     if (!rt_is_ready(check, size))
         return check->status;

@@ -16,8 +16,7 @@ static rtdet_status steps_of_linear_sum_assignment(rt_check *check,
     RT_USE_STEP(linear_sum_assignment, solve);
     const bool is_double = call->cost.view.type == RT_F64;
     size_t size = 0;
-    const rt_i64 lines =
-        rt_reserve(&size, (int64_t)((int64_t)24 * call->b) * ((int64_t)call->n + call->m));
+    const rt_i64 lines = rt_reserve(&size, ((int64_t)24 * call->b) * ((int64_t)call->n + call->m));
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(linear_sum_assignment, check, size, is_double);

@@ -22,19 +22,15 @@ static rtdet_status steps_of_mask_matching_cost(rt_check *check, mask_matching_c
                            call->points.view.type == RT_F64;
     size_t size = 0;
     const rt_i64 samples =
-        rt_reserve(&size, (int64_t)((int64_t)((int64_t)8 * call->b) *
-                                    ((int64_t)((int64_t)2 * call->q) + call->t)) *
-                              call->p);
-    const rt_i64 sums =
-        rt_reserve(&size, (int64_t)((int64_t)16 * call->b) * ((int64_t)call->q + call->t));
+        rt_reserve(&size, (((int64_t)8 * call->b) * (((int64_t)2 * call->q) + call->t)) * call->p);
+    const rt_i64 sums = rt_reserve(&size, ((int64_t)16 * call->b) * ((int64_t)call->q + call->t));
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(mask_matching_cost, check, size, is_double);
     call->samples = rt_in_workspace(&steps, samples);
     call->sums = rt_in_workspace(&steps, sums);
     rt_run_step(&steps, sample_step, (int64_t)call->b * ((int64_t)call->q + call->t), &call->items);
-    rt_run_step(&steps, compare_step, (int64_t)((int64_t)call->b * call->t) * call->q,
-                &call->items);
+    rt_run_step(&steps, compare_step, ((int64_t)call->b * call->t) * call->q, &call->items);
     return rt_end_steps(&steps);
 }
 #endif

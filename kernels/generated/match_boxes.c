@@ -21,16 +21,14 @@ static rtdet_status steps_of_match_boxes(rt_check *check, match_boxes_call *call
     const bool is_double = rt_boxes_need_double(call->anchors.view.type) ||
                            rt_boxes_need_double(call->targets.view.type);
     size_t size = 0;
-    const rt_i64 highest =
-        rt_reserve(&size, (int64_t)((int64_t)((int64_t)8 * call->b) * call->t) * 64);
+    const rt_i64 highest = rt_reserve(&size, (((int64_t)8 * call->b) * call->t) * 64);
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(match_boxes, check, size, is_double);
     call->highest = rt_in_workspace(&steps, highest);
-    rt_run_step(&steps, search_step,
-                (int64_t)((int64_t)((int64_t)call->b * call->t) * 64) * (call->rescue != 0),
+    rt_run_step(&steps, search_step, (((int64_t)call->b * call->t) * 64) * (call->rescue != 0),
                 &call->items);
-    rt_run_step(&steps, join_step, (int64_t)((int64_t)call->b * call->t) * (call->rescue != 0),
+    rt_run_step(&steps, join_step, ((int64_t)call->b * call->t) * (call->rescue != 0),
                 &call->items);
     rt_run_step(&steps, match_step, (int64_t)call->b * call->n, &call->items);
     return rt_end_steps(&steps);

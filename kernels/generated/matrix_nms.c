@@ -18,8 +18,8 @@ static rtdet_status steps_of_matrix_nms(rt_check *check, matrix_nms_call *call)
     RT_USE_STEP(matrix_nms, lower);
     const bool is_double = call->ious.view.type == RT_F64 || call->scores.view.type == RT_F64;
     size_t size = 0;
-    const rt_i64 standings = rt_reserve(&size, (int64_t)((int64_t)16 * call->b) * call->n);
-    const rt_i64 shields = rt_reserve(&size, (int64_t)((int64_t)8 * call->b) * call->n);
+    const rt_i64 standings = rt_reserve(&size, ((int64_t)16 * call->b) * call->n);
+    const rt_i64 shields = rt_reserve(&size, ((int64_t)8 * call->b) * call->n);
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(matrix_nms, check, size, is_double);

@@ -23,7 +23,7 @@ static rtdet_status steps_of_paste_masks(rt_check *check, paste_masks_call *call
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(paste_masks, check, size, is_double);
     rt_run_step(&steps, paste_step,
-                (int64_t)((int64_t)call->k * (rt_quotient((int64_t)call->height + 15, 16))) *
+                ((int64_t)call->k * (rt_quotient((int64_t)call->height + 15, 16))) *
                     (call->width > 0),
                 &call->items);
     return rt_end_steps(&steps);

@@ -25,8 +25,7 @@ static rtdet_status steps_of_penalized_iou_forward(rt_check *check, penalized_io
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(penalized_iou, check, size, is_double);
     rt_run_step(&steps, measure_step,
-                (int64_t)((int64_t)call->b * call->n) * ((int64_t)call->m + call->aligned),
-                &call->items);
+                ((int64_t)call->b * call->n) * ((int64_t)call->m + call->aligned), &call->items);
     return rt_end_steps(&steps);
 }
 #endif
@@ -153,11 +152,10 @@ static rtdet_status steps_of_penalized_iou_backward(rt_check *check, penalized_i
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(penalized_iou, check, size, is_double);
-    rt_run_step(&steps, pull_pair_step,
-                (int64_t)((int64_t)((int64_t)call->b * 2) * call->n) * call->aligned, &call->items);
-    rt_run_step(&steps, pull_box_step,
-                (int64_t)((int64_t)call->b * ((int64_t)call->n + call->m)) * !call->aligned,
+    rt_run_step(&steps, pull_pair_step, (((int64_t)call->b * 2) * call->n) * call->aligned,
                 &call->items);
+    rt_run_step(&steps, pull_box_step,
+                ((int64_t)call->b * ((int64_t)call->n + call->m)) * !call->aligned, &call->items);
     return rt_end_steps(&steps);
 }
 #endif

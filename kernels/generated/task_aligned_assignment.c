@@ -27,9 +27,8 @@ static rtdet_status steps_of_task_aligned_assignment(rt_check *check,
                            call->points.view.type == RT_F64 ||
                            call->target_boxes.view.type == RT_F64;
     size_t size = 0;
-    const rt_i64 choices =
-        rt_reserve(&size, (int64_t)((int64_t)((int64_t)4 * call->b) * call->t) * call->top_k);
-    const rt_i64 claims = rt_reserve(&size, (int64_t)((int64_t)8 * call->b) * call->n);
+    const rt_i64 choices = rt_reserve(&size, (((int64_t)4 * call->b) * call->t) * call->top_k);
+    const rt_i64 claims = rt_reserve(&size, ((int64_t)8 * call->b) * call->n);
     if (!rt_is_ready(check, size))
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(task_aligned_assignment, check, size, is_double);

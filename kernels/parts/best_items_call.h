@@ -29,8 +29,8 @@ static inline void rt_take_best(rt_steps *steps, const rt_step *const *const own
                                 rt_best_layout layout, int type, rt_best_items *best,
                                 rt_i64 *params)
 {
-    static const int digits_that_differ[] = {[RT_F16] = 3, [RT_BF16] = 2, [RT_F32] = 4};
-    const int passes = steps->is_double ? 8 : digits_that_differ[type];
+    /* The keys of narrow numbers differ in fewer digits. */
+    const int passes = steps->is_double ? 8 : type == RT_BF16 ? 2 : type == RT_F16 ? 3 : 4;
     best->cuts = rt_in_workspace(steps, layout.cuts);
     best->tallies = rt_in_workspace(steps, layout.tallies);
     for (best->pass = 0; best->pass < passes; best->pass++) {

@@ -67,7 +67,7 @@ class Steps:
         self.detector.model.train(kind == "training")
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             self._step(kind)
-        names = [event.name() for event in profile.profiler.kineto_results.events()]  # type: ignore[union-attr]
+        names = [event.name() for event in profile.profiler.kineto_results.events()]
         launches, waits = (
             sum(name.startswith(own) for name in names) for own in (_LAUNCHES, _WAITS)
         )

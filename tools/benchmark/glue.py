@@ -94,7 +94,8 @@ def _matching() -> Iterator[Timing]:
         "YOLO's assignment", ops.task_aligned_assignment, torch.rand(16, 8400, 80).cuda().bfloat16(),
         boxes, (boxes[0, :, :2] + boxes[0, :, 2:]) / 2, labels, _boxes(16, 27, smallest=64), counts,
     )  # fmt: skip
-    leaves = [torch.rand(7, 16, 300, n).cuda().requires_grad_() for n in (80, 4)]
+    logits, boxes = (torch.rand(7, 16, 300, n).cuda().requires_grad_() for n in (80, 4))
+    leaves = logits, boxes
     given = *leaves, labels, torch.rand(16, 27, 4).cuda()
     with torch.no_grad():
         yield _timed("DETR's matching cost, 7 layers", ops.detr_matching_cost, *given, counts)

@@ -30,7 +30,8 @@ def in_c(expression: str, value_of: Callable[[str], str]) -> str:
         if isinstance(node, ast.BinOp) and type(node.op) in _FUNCTIONS:
             return f"{_FUNCTIONS[type(node.op)]}({emit(node.left)}, {emit(node.right)})"
         if isinstance(node, ast.BinOp):
-            return f"(int64_t){operand(node.left)} {_SIGNS[type(node.op)]} {operand(node.right)}"
+            widening = "" if isinstance(node.left, ast.BinOp) else "(int64_t)"
+            return f"{widening}{operand(node.left)} {_SIGNS[type(node.op)]} {operand(node.right)}"
         if isinstance(node, ast.BoolOp):
             parts = [operand(v) if isinstance(v, ast.BoolOp) else emit(v) for v in node.values]
             return f" {_SIGNS[type(node.op)]} ".join(parts)

@@ -65,14 +65,33 @@ check_wheel() {
     tools/old-stacks
     test_wheel_with "$bin/python" tests/compat -n auto -k "torch1.4 or torch1.10"
     test_wheel_with "$kit/python-3.8/bin/python" tests/python -n auto
+    test_wheel_with "$kit/python-3.8/bin/python" tests/compat/test_detectors.py -n auto -k torchvision
     # The demo's photographs come from scikit-image, which has no wheel for this Python.
     test_wheel_with "$kit/python-3.15/bin/python" tests/python tests/compat -n auto \
         -k "not test_demo and not torch1.4 and not torch1.10"
 }
 
+# test_detectors_on NAME PYTEST_EXPRESSION PACKAGE...
+# In an environment that takes what it lacks, such as torch, from that of the tests.
+test_detectors_on() {
+    local folder=$kit/detectors-$1
+    "$bin/python" -m venv "$folder"
+    "$bin/python" -c 'import site; print(*site.getsitepackages(), sep="\n")' \
+        >"$(echo "$folder"/lib/python*/site-packages)/tests.pth"
+    "$folder/bin/python" -m pip install -q --upgrade "${@:3}"
+    RTDET_TEST_BUILD=build/release PYTHONPATH=$PWD/build/release/python \
+        "$folder/bin/python" -m pytest -q -n auto tests/compat/test_detectors.py -k "$2"
+}
+
+check_detectors() {
+    test_detectors_on newest "not torchvision and not mmdet" transformers ultralytics rfdetr
+    RTDET_TEST_OLD_LIBRARIES=1 test_detectors_on old "same and (transformers or ultralytics)" \
+        transformers==4.57.3 ultralytics==8.3.240
+}
+
 release_check() {
     local parts=("$@") times=()
-    (($#)) || parts=(packages wheel windows library gpu)
+    (($#)) || parts=(packages wheel detectors windows library gpu)
     for part in "${parts[@]}"; do
         [[ $(type -t "check_$part") == function ]] || { usage >&2; exit 2; }
     done

@@ -86,8 +86,9 @@ RT_FN rt_choice choice_of(rt_real fit, int anchor)
 
 /* Returns the last of the target's best anchors. It either lists them all, or else counts only
  * those that it has won. Each thread sorts its own best, and the block merges them. */
-RT_FN rt_choice find_best(const call_type *p, const target *own, int most, int *list)
+RT_FN rt_choice find_best(const call_type *p, const target *own, int top_k, int *list)
 {
+    const int most = rt_max(rt_min(top_k, MOST_TOP_K), 1);
     rt_real fits[MOST_TOP_K];
     int anchors[MOST_TOP_K], count = 0;
     RT_SHARE (anchor, p->n) {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -28,11 +28,11 @@ def _attend(
     if len(set(points)) == 1:
         locations, points = locations.unflatten(3, (len(points), points[0])), ()
     tables = kept(_tables, value.device, shapes, tuple(points))
-    attend = ops.ms_deform_attn_uneven if points else ops.ms_deform_attn
+    attend: Callable[..., Tensor] = ops.ms_deform_attn_uneven if points else ops.ms_deform_attn
     require(not points or sum(points) == locations.shape[3], "a level for each point")
-    output = attend(value, *tables, locations, weights.reshape(locations.shape[:-1]))  # type: ignore[operator]
+    output = attend(value, *tables, locations, weights.reshape(locations.shape[:-1]))
     sampled = loss_type(value) if is_autocasting(value) else value.dtype
-    return output.to(torch.promote_types(sampled, weights.dtype))  # type: ignore[no-any-return]
+    return output.to(torch.promote_types(sampled, weights.dtype))
 
 
 def of_function(

@@ -221,9 +221,9 @@ def instances(
     found, shapes = [], []
     for image in range(len(logits)):
         size = None if target_sizes is None else target_sizes[image]
-        *small, own = _segmented(masks[image], logits[image], ratings[image], threshold, size)
+        *small, resized = _segmented(masks[image], logits[image], ratings[image], threshold, size)
         found += small
-        shapes.append(own if return_binary_maps else None)
+        shapes.append(resized if return_binary_maps else None)
     found, results = on_host(*found), []
     for image, own in enumerate(shapes):
         numbered, numbers, scores, labels = found[4 * image : 4 * image + 4]

@@ -129,7 +129,7 @@ def of_ultralytics(
     gt_groups: list[int],
 ) -> Pairs:  # fmt: skip
     """Its targets are numbered through the batch."""
-    wanted, gains = Targets(gt_cls.split(gt_groups), gt_bboxes.split(gt_groups)), self.cost_gain  # type: ignore[no-untyped-call]
+    wanted, gains = Targets(gt_cls.split(gt_groups), gt_bboxes.split(gt_groups)), self.cost_gain
     cost = wanted.cost(
         pred_scores[None], pred_bboxes[None], class_cost="focal" if self.use_fl else "negated",
         class_weight=gains["class"], l1_weight=gains["bbox"], giou_weight=gains["giou"],

@@ -54,7 +54,8 @@ def _matched_losses(
 
 def named(losses: Tensor, names: Sequence[str], suffixes: Sequence[str]) -> dict[str, Tensor]:
     keys = [name + suffix for suffix in suffixes for name in names]
-    return dict(zip(keys, torch.unbind_copy(losses.flatten())))
+    # Copies, which a program may change in place.
+    return dict(zip(keys, torch.ops.aten.unbind_copy(losses.flatten())))
 
 
 def _denoising_matches(meta: Any, lengths: list[int], logits: Tensor) -> Tensor:

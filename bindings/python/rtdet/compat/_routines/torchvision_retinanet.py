@@ -42,7 +42,7 @@ def class_loss(self: Any, targets: Any, head_outputs: Any, matched_idxs: list[Te
     labels = padded([each["labels"] for each in targets]).gather(1, matches.clamp(min=0))
     labels = as_classes(labels * (matches >= 0), background)
     labels = labels.masked_fill_(matches < 0, background).masked_fill_(matches == -2, -1)
-    sums = [ops.sigmoid_focal_loss(*pair, reduction="sum") for pair in zip(logits, labels)]  # type: ignore[misc]
+    sums = [ops.sigmoid_focal_loss(*pair, reduction="sum") for pair in zip(logits, labels)]
     return _mean_over_images(torch.stack(sums), matches)
 
 

@@ -89,7 +89,7 @@ def paired_iou(box1: Tensor, box2: Tensor, xywh: bool = True, *flags: bool, **na
     require(
         torch.promote_types(box1.dtype, box2.dtype) in (torch.float32, torch.float64), "wide boxes"
     )
-    first, second = torch.broadcast_tensors(box1, box2)  # type: ignore[no-untyped-call]
+    first, second = torch.broadcast_tensors(box1, box2)
     format, height_eps = (constants.BOX_CXCYWH, 0.0) if xywh else (constants.BOX_XYXY, eps)
     pairs = (each[None].flatten(0, -2) for each in (first, second))
     iou = BINDING.run("penalized_iou", *pairs, penalty, True, False, format, eps, height_eps)
