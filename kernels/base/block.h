@@ -17,8 +17,10 @@ RT_FN int rt_precedes(rt_choice a, rt_choice b)
 }
 
 /* This thread's share of the numbers below `count`. It is the same in every such loop. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `number` is declared */
 #define RT_SHARE(number, count) \
-    for (int(number) = rt_member(); (number) < (count); (number) += RT_MEMBERS)
+    for (int number = rt_member(); number < (count); number += RT_MEMBERS)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Every thread must call the rt_block functions. Each waits for all, and gives all its result. */
 #ifdef __cplusplus

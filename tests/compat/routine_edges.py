@@ -82,8 +82,23 @@ def keeps_types_under_autocast():
                 assert kinds_in(step()) == kinds_in(with_originals(step)), (name, is_training)
 
 
-for _library in ("torchvision", "transformers", "ultralytics"):
-    of(_library)(keeps_types_under_autocast)
+def trains_in_deterministic_mode_if_it_did():
+    def trains(detector):
+        try:
+            detector.losses()["loss"].backward()
+        except RuntimeError:
+            return False
+        return True
+
+    torch.use_deterministic_algorithms(True)
+    for name in small_detectors.BUILDERS[LIBRARY]:
+        detector = small(name)
+        detector.model.train()
+        assert trains(detector) or not with_originals(lambda d=detector: trains(d)), name
+    torch.use_deterministic_algorithms(False)
+
+
+CHECKS += [keeps_types_under_autocast, trains_in_deterministic_mode_if_it_did]
 
 RPN = "torchvision.models.detection.rpn:RegionProposalNetwork.forward"
 BOX_HEAD = "torchvision.models.detection.roi_heads:RoIHeads.postprocess_detections"
@@ -155,10 +170,35 @@ def looks_as_it_did():
 
 
 @of("torchvision")
+def normalises_with_frozen_statistics():
+    name = "torchvision.ops.misc:FrozenBatchNorm2d.forward"
+    norm = look_up(name.rpartition(".")[0])(3, eps=0.0).to(DEVICE)
+    for buffer in norm.buffers():
+        buffer.uniform_(0.5, 2)
+    for dtype in (torch.float32, torch.bfloat16):
+        features = uniform(2, 3, 4, 5).to(dtype, memory_format=torch.channels_last)
+        found, expected = assert_as_original(name, norm, features)
+        assert found.stride() == expected.stride()
+        results = assert_as_original(name, norm, features.requires_grad_())
+        gradients = [torch.autograd.grad(each.square().sum(), features) for each in results]
+        torch.testing.assert_close(*gradients)
+    assert "batch_norm" not in torch.fx.symbolic_trace(norm).code
+
+
+@of("torchvision")
 def takes_uneven_numbers_of_rois():
     heads = small("Faster R-CNN").model.roi_heads
     rois = [corners(7), corners(0), corners(3)]
     assert_as_original(BOX_HEAD, heads, 9 * uniform(10, 91), uniform(10, 364), rois, [(50, 70)] * 3)
+    heads.score_thresh = 1e-3
+    assert_as_original(
+        BOX_HEAD,
+        heads,
+        uniform(400, 1200) ** 900 * 9,
+        uniform(400, 4800),
+        [corners(400)],
+        [(50, 70)],
+    )
 
 
 @of("torchvision")
@@ -335,7 +375,7 @@ def matches_one_layer():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.backends.cudnn.allow_tf32 = False
-    rtdet.compat.install(only=[LIBRARY, "mmcv"])
+    rtdet.compat.install(only=[LIBRARY, "mmcv", "detectron2._C"])
     for check in CHECKS:
         torch.manual_seed(0)
         check()

@@ -66,7 +66,7 @@ def test_detections_losses_and_gradients_are_the_same(python, library, device):
 
 
 @DEVICES
-@pytest.mark.parametrize("library", LIBRARIES[:-1])
+@pytest.mark.parametrize("library", LIBRARIES)
 def test_edges(python, library, device):
     need(library)
     if IS_OLD:
@@ -96,11 +96,13 @@ for row in rtdet.compat.status():
 
 
 def test_nothing_is_imported_for_a_library_that_is_not_used(python):
-    need("transformers")
-    program = "import sys, transformers.models.bert.modeling_bert; print([m for m in sys.modules if 'rtdet' in m])"
-    modules = python(*RUN, "-c", program).stdout
-    assert "rtdet.compat" in modules
-    assert not any(word in modules for word in ("matchers", "attention", "yolo"))
+    need("ultralytics")
+    program = "import sys, ultralytics.utils.nms; print(*sys.modules)"
+    added = set(python(*RUN, "-c", program).stdout.split()) - set(
+        python("-c", program).stdout.split()
+    )
+    assert "rtdet.compat._routines.yolo" in added
+    assert not added & {"torch._dynamo", "torchvision", "rtdet.compat._routines.matchers"}
 
 
 def assert_same_with_and_without(python, *command):

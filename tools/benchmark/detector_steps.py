@@ -18,9 +18,14 @@ _LAUNCHES = ("cudaLaunch", "cuLaunch", "cudaMemcpyAsync", "cudaMemsetAsync")
 _WAITS = ("cudaStreamSynchronize", "cudaDeviceSynchronize", "cudaEventSynchronize")
 
 
+def _bytes(when: str) -> int:
+    """As they were asked for. What the allocator adds depends on its history."""
+    return int(torch.cuda.memory_stats().get(f"requested_bytes.all.{when}", 0))
+
+
 class Steps:
     def __init__(self, name: str) -> None:
-        self.others = torch.cuda.memory_allocated()
+        self.others = _bytes("current")
         self.detector = detectors.build(name, "cuda")
         trained = [each for each in self.detector.model.parameters() if each.requires_grad]
         # The weights stay as they are, so that every step meets the same boxes.
@@ -48,7 +53,7 @@ class Steps:
             torch.cuda.reset_peak_memory_stats()
             self.time(kind)
         gc.collect()
-        return (torch.cuda.max_memory_allocated() - self.others) / 1e6
+        return (_bytes("peak") - self.others) / 1e6
 
     def time(self, kind: str) -> float:
         torch.manual_seed(1)

@@ -117,7 +117,7 @@ def _matching() -> Iterator[Timing]:
 
 
 def _masks() -> Iterator[Timing]:
-    masks, boxes = torch.rand(78, 28, 28).cuda().half(), 0.6 * _boxes(1, 78)[0]
+    masks, boxes = torch.rand(78, 28, 28).cuda(), 0.6 * _boxes(1, 78)[0]
     yield _timed("Pasting 78 masks", ops.paste_masks, masks, boxes, (480, 800))
     logits, targets = (
         torch.randn(2, 100, 256, 256).cuda().bfloat16(),

@@ -29,6 +29,8 @@ _has_transform = torch._C._are_functorch_transforms_active
 _is_profiling = torch.autograd._profiler_enabled  # type: ignore[attr-defined]
 # As in a vectorized Jacobian, which no mode or transform gives away.
 _is_batched = torch._C._functorch.is_legacy_batchedtensor
+# The public one imports the compiler at once, which takes a second.
+_hidden_from_compiler = getattr(torch, "_disable_dynamo", torch.compiler.disable)
 
 
 def _is_plain(tensors: Sequence[Any]) -> bool:
@@ -51,7 +53,7 @@ def _register(schema: str, run: Callable[..., Any]) -> Any:
     _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     for device in ("CPU", "CUDA"):
         # After a graph break, torch.compile would otherwise trace into the kernel.
-        _registry.impl(name, torch.compiler.disable(lambda *a: run(_REAL, *a)), device)
+        _registry.impl(name, _hidden_from_compiler(lambda *a: run(_REAL, *a)), device)
     torch.library.register_fake(f"rtdet::{name}", lambda *a: run(FAKE, *a), lib=_registry)
     return getattr(torch.ops.rtdet, name).default
 

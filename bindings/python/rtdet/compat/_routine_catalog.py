@@ -56,6 +56,7 @@ ROUTINES = {
         "GeneralizedRCNNTransform.normalize": "torchvision_images.normalize",
         "resize_boxes": "torchvision_images.resize_boxes",
     },
+    "torchvision.ops.misc": {"FrozenBatchNorm2d.forward": "torchvision_images.frozen_norm"},
     "transformers.loss.loss_deformable_detr": {
         "DeformableDetrHungarianMatcher.forward": "matchers.of_deformable_detr",
         "DeformableDetrImageLoss.forward": "set_losses.of_deformable_detr",
@@ -104,6 +105,10 @@ ROUTINES = {
     "ultralytics.models.utils.ops": {"HungarianMatcher.forward": "matchers.of_ultralytics"},
     "ultralytics.nn.modules.utils": {
         "multi_scale_deformable_attn_pytorch": "attention.of_function"
+    },
+    "ultralytics.utils.loss": {
+        "BboxLoss.forward": "yolo.box_losses",
+        "v8DetectionLoss.preprocess": "yolo.pad_targets",
     },
     "ultralytics.utils.metrics": {"bbox_iou": "yolo.paired_iou"},
     "ultralytics.utils.nms": {

@@ -13,6 +13,7 @@ import types
 from typing import Any, Callable, TypeVar
 
 import torch
+from torch.fx import Proxy
 
 from rtdet import _derivatives, _tracers
 from rtdet.compat import _fingerprints, _state
@@ -53,6 +54,14 @@ def _is_found_in(part: Any, name: str, known: Any) -> bool:
     return getattr(found, "__func__", found) is known
 
 
+def _is_watched(arguments: tuple[Any, ...]) -> bool:
+    return (
+        any(isinstance(each, Proxy) for each in arguments)
+        or _tracers.is_watched()
+        or _derivatives.is_in_forward_mode()
+    )
+
+
 class _Replacement:
     def __init__(self, name: str, routine: Callable[..., Any]) -> None:
         module = name.partition(":")[0]
@@ -89,7 +98,7 @@ class _Replacement:
             helper = self._overridden_helper(arguments[0] if arguments else None)
             if helper:
                 reason = f"{helper} is overridden"
-            elif _tracers.is_watched() or _derivatives.is_in_forward_mode():
+            elif _is_watched(arguments):
                 reason = "the call is traced or transformed"
             else:
                 result = self.routine(*arguments, **keywords)

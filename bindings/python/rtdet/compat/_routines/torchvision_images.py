@@ -1,4 +1,4 @@
-"""What torchvision's detectors do before and after their networks: anchors, scaling and pasting."""
+"""What torchvision's detectors do around their layers: anchors, normalising, scaling and pasting."""
 
 from __future__ import annotations
 
@@ -9,7 +9,14 @@ from torch import Tensor
 
 import rtdet.torch as ops
 from rtdet.compat._routines.replacing import relying_on
-from rtdet.compat._routines.tensors import kept, require, require_constant, require_wide, table
+from rtdet.compat._routines.tensors import (
+    exp_type,
+    kept,
+    require,
+    require_constant,
+    require_wide,
+    table,
+)
 
 
 def _shifts(device: torch.device, cells: int, stride: int, is_x: bool) -> Tensor:
@@ -53,6 +60,27 @@ def normalize(self: Any, image: Tensor) -> Tensor:
     return (image - mean) / deviation  # type: ignore[no-any-return]
 
 
+def frozen_norm(self: Any, x: Tensor) -> Tensor:
+    """The original's seven launches are a third of those of a detector's inference."""
+    weight, bias, mean, variance = self.weight, self.bias, self.running_mean, self.running_var
+    require_wide(weight)
+    require(
+        x.ndim == 4 and torch.promote_types(x.dtype, weight.dtype) == weight.dtype, "a narrower map"
+    )
+    if not (
+        x.requires_grad or weight.requires_grad or variance.requires_grad or mean.requires_grad
+    ):
+        uses_cudnn = torch.backends.cudnn.enabled
+        return torch.batch_norm(
+            x.to(weight.dtype), weight, bias, mean, variance, False, 0, self.eps, uses_cudnn
+        )
+    # batch_norm would hold its input for the backward pass.
+    scale = weight * (variance + self.eps).rsqrt()
+    return torch.addcmul(
+        bias.addcmul(mean, scale, value=-1).view(-1, 1, 1), x, scale.view(-1, 1, 1)
+    )
+
+
 def resize_boxes(boxes: Tensor, original_size: Sequence[int], new_size: Sequence[int]) -> Tensor:
     require_wide(boxes)
     require(boxes.shape[1:] == (4,) and all(original_size), "boxes in an image")
@@ -65,4 +93,5 @@ def paste_masks(masks: Tensor, boxes: Tensor, img_shape: Sequence[int], padding:
     require(padding == 1, "a frame of one pixel")
     require_constant(masks)
     require_wide(boxes)
+    masks = masks.to(exp_type(masks)) if len(masks) else masks
     return ops.paste_masks(masks[:, 0], boxes.detach(), img_shape)[:, None]

@@ -1,4 +1,4 @@
-"""The proposals, the sampling and the detections of torchvision's R-CNNs. Each waits once at most."""
+"""The proposals, the sampling and the detections of torchvision's R-CNNs."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ from rtdet.compat._routines.tensors import (
 )
 
 _RPN, _ROI = "RegionProposalNetwork", "RoIHeads"
+# Beyond this many candidates to an image, a wait to count them costs less than NMS's empty slots.
+_ROOM_THAT_IS_CHEAP = 200_000
 
 
 def _box_loss(deltas: Tensor, wanted: Tensor, is_positive: Tensor) -> Tensor:
@@ -136,12 +138,15 @@ def detect(
         for each in (class_logits.softmax(-1), box_regression)
     )
     rois, counts = padded_boxes(proposals)
+    scores, threshold = scores[..., 1:], rounded(self.score_thresh, scores.dtype)
     # The scores of an RoI sum to 1, so only so many can pass.
-    passing = min(scores.shape[2], int(1.05 / max(self.score_thresh, 1e-9)))
+    room = rois.shape[1] * min(scores.shape[2], int(1.05 / max(threshold, 1e-9)))
+    if room > _ROOM_THAT_IS_CHEAP:
+        room = max(int((scores > threshold).sum((1, 2)).max()), 1)
     boxes, scores, classes, counts = heads.select(
-        self.box_coder, deltas[..., 4:], scores[..., 1:], rois, image_shapes, self.nms_thresh,
-        self.detections_per_img, top_k=passing * rois.shape[1], min_size=1e-2, counts=counts,
-        score_threshold=rounded(self.score_thresh, scores.dtype),
+        self.box_coder, deltas[..., 4:], scores, rois, image_shapes, self.nms_thresh,
+        self.detections_per_img, top_k=room, min_size=1e-2, counts=counts,
+        score_threshold=threshold,
     )  # fmt: skip
     classes, lengths = classes + 1, counts.tolist()
     return tuple(cut(each, lengths) for each in (boxes, scores, classes))
