@@ -100,9 +100,13 @@ def mask_rcnn():
     backbone = detection.backbone_utils.resnet_fpn_backbone(
         backbone_name="resnet18", weights=None, norm_layer=torch.nn.BatchNorm2d
     )
-    model = detection.MaskRCNN(
-        backbone, 3, 64, 64, rpn_post_nms_top_n_test=12, box_batch_size_per_image=12
-    ).to(DEVICE)
+    # The samples take everything, since a seed draws other ones with rtdet.
+    counts = {
+        "rpn_post_nms_top_n_test": 12,
+        "rpn_post_nms_top_n_train": 10,
+        "rpn_batch_size_per_image": 9999,
+    }
+    model = detection.MaskRCNN(backbone, 3, 64, 64, **counts).to(DEVICE)
     images, boxes = [torch.rand(3, 64, 64).to(DEVICE)], random_boxes(2, 64)
     labels, masks = torch.tensor([1, 2]), torch.ones(2, 64, 64, dtype=torch.uint8)
     losses = model(

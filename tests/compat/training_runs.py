@@ -52,8 +52,8 @@ def pretrained(device):
     ]
     model.model.backbone.requires_grad_(False)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    losses = curve(trained, lambda: model(pixels, labels=targets).loss, 2e-3, 6)
-    assert losses[-1] < losses[0]
+    losses = curve(trained, lambda: model(pixels, labels=targets).loss, 3e-4, 6)
+    assert losses[-1] < losses[0], losses
     return {
         "losses": losses,
         "detections": [
