@@ -115,6 +115,8 @@ def scripts_and_traces_without_rtdet():
         )
         with torch.no_grad():
             assert_alike(scripted(images)[1][0]["scores"], model(images)[0]["scores"], name)
+            if DEVICE == "cuda":  # torchvision's own tracing makes host tensors
+                continue
             traced = torch.jit.trace(lambda image, m=model: m([image])[0]["scores"], images[0])
             other = uniform(3, 96, 96)
             assert_alike(traced(other), model([other])[0]["scores"], name)
@@ -172,16 +174,19 @@ def looks_as_it_did():
 @of("torchvision")
 def normalises_with_frozen_statistics():
     name = "torchvision.ops.misc:FrozenBatchNorm2d.forward"
-    norm = look_up(name.rpartition(".")[0])(3, eps=0.0).to(DEVICE)
+    norm = look_up(name.rpartition(".")[0])(300, eps=1e-3).to(DEVICE)
     for buffer in norm.buffers():
         buffer.uniform_(0.5, 2)
     for dtype in (torch.float32, torch.bfloat16):
-        features = uniform(2, 3, 4, 5).to(dtype, memory_format=torch.channels_last)
-        found, expected = assert_as_original(name, norm, features)
+        features = uniform(2, 300, 4, 5).to(dtype, memory_format=torch.channels_last)
+        with torch.no_grad():
+            found, expected = assert_as_original(name, norm, features)
         assert found.stride() == expected.stride()
         results = assert_as_original(name, norm, features.requires_grad_())
-        gradients = [torch.autograd.grad(each.square().sum(), features) for each in results]
-        torch.testing.assert_close(*gradients)
+        assert torch.equal(*results)
+        assert torch.equal(
+            *(torch.autograd.grad(each.square().sum(), features)[0] for each in results)
+        )
     assert "batch_norm" not in torch.fx.symbolic_trace(norm).code
 
 

@@ -6,7 +6,6 @@ import sys
 
 import torch
 from torch import nn
-from torchvision.ops import FrozenBatchNorm2d
 
 from support.build import ROOT
 
@@ -21,15 +20,12 @@ class Pyramid(nn.Module):
     def __init__(self, first_stride):
         super().__init__()
         strides = [(3, first_stride), *[(32, 2)] * 4]
-        self.steps = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(inputs, 32, step, step), FrozenBatchNorm2d(32))
-            for inputs, step in strides
-        )
+        self.steps = nn.ModuleList(nn.Conv2d(inputs, 32, step, step) for inputs, step in strides)
 
     def forward(self, images):
         levels = {}
         for level, step in enumerate(self.steps):
-            images = step(images).tanh()
+            images = 3 * step(images).tanh()
             levels[str(level)] = images
         return levels
 

@@ -22,7 +22,7 @@ IS_OLD = bool(os.environ.get("RTDET_TEST_OLD_LIBRARIES"))
 # routine_edges.py calls these, or another module's copy of the same function is reached.
 NOT_IN_A_SMALL_DETECTOR = """LwDetrHungarianMatcher DeformableDetrHungarianMatcher TorchNMS process_mask
     _do_paste_mask rfdetr.models.matcher:HungarianMatcher.forward lw_detr mm_grounding_dino omdet_turbo
-    pp_doclayout rf_detr deimv2 oneformer"""
+    FrozenBatchNorm2d pp_doclayout rf_detr deimv2 oneformer"""
 
 
 @pytest.fixture

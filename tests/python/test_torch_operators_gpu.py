@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torchvision.ops as tv
+from torch.utils._pytree import tree_leaves
 
 import rtdet.torch as ops
 from support import formulas
@@ -14,9 +15,8 @@ WITHOUT_A_WAIT = [name for name in CALLS if name not in VARYING_IN_LENGTH]
 
 
 def halve_the_first(call):
-    first = call.arguments[0]
     with torch.no_grad():
-        (first[0] if isinstance(first, list) else first).mul_(0.5)
+        next(filter(torch.is_floating_point, tree_leaves(call.arguments))).mul_(0.5)
 
 
 @pytest.mark.parametrize("name", WITHOUT_A_WAIT)

@@ -8,6 +8,7 @@
 #include "rtdet/generated/encode_boxes.h"
 #include "rtdet/generated/fast_nms_rotated.h"
 #include "rtdet/generated/focal_loss.h"
+#include "rtdet/generated/fold_batch_norm.h"
 #include "rtdet/generated/linear_sum_assignment.h"
 #include "rtdet/generated/mask_matching_cost.h"
 #include "rtdet/generated/mask_scores.h"

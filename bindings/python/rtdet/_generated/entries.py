@@ -323,6 +323,19 @@ def softmax_focal_loss_backward(
     )
 
 
+def fold_batch_norm(
+    weight: Array,
+    bias: Array,
+    mean: Array,
+    variance: Array,
+    scale: Array,
+    shift: Array,
+    *,
+    eps: float,
+) -> None:
+    call(_native.fold_batch_norm, (weight, bias, mean, variance), (scale, shift), (eps,))
+
+
 def linear_sum_assignment(
     cost: Array, counts: Array, matches: Array, *, by_column: bool = False
 ) -> None:

@@ -677,6 +677,30 @@ FORMS["softmax_focal_loss"] = Form(
 )
 
 
+def fold_batch_norm(
+    library: Library, weight: Array, bias: Array, mean: Array, variance: Array, eps: float
+) -> Any:
+    try:
+        c = weight.shape[0]
+    except IndexError:  # C says what is wrong
+        c = 0
+    scale = library.empty(weight, (c, 1, 1), library.real_type(weight, bias, mean, variance))
+    shift = library.empty(weight, (c, 1, 1), library.real_type(weight, bias, mean, variance))
+    (scale, shift) = library.call(
+        _native.fold_batch_norm, (weight, bias, mean, variance), (scale, shift), (eps,)
+    )
+    return scale, shift
+
+
+FORMS["fold_batch_norm"] = Form(
+    "fold_batch_norm(Tensor weight, Tensor bias, Tensor mean, Tensor variance, float "
+    "eps) -> (Tensor, Tensor)",
+    fold_batch_norm,
+    tensors=4,
+    tracked=4,
+)
+
+
 def linear_sum_assignment(
     library: Library, cost: Array, counts: Array | None, by_column: bool
 ) -> Any:

@@ -40,6 +40,7 @@ __all__ = [
     "distance_box_iou_loss",
     "encode_boxes",
     "fast_nms_rotated",
+    "fold_batch_norm",
     "generalized_box_iou",
     "generalized_box_iou_loss",
     "linear_sum_assignment",
@@ -405,6 +406,21 @@ def fast_nms_rotated(
             angle,
             ("radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"),
         ),
+    )
+
+
+def fold_batch_norm(
+    weight: ArrayLike, bias: ArrayLike, mean: ArrayLike, variance: ArrayLike, eps: float = 1e-05
+) -> tuple[jax.Array, jax.Array]:
+    """The `scale` and the `shift` [c, 1, 1] with which a frozen batch norm is `x * scale + shift`."""
+    library = BINDING
+    return library.run(
+        "fold_batch_norm",
+        library.array("fold_batch_norm: weight", weight),
+        library.array("fold_batch_norm: bias", bias),
+        library.array("fold_batch_norm: mean", mean),
+        library.array("fold_batch_norm: variance", variance),
+        as_number("fold_batch_norm: eps", eps),
     )
 
 

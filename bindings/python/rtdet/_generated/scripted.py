@@ -95,6 +95,12 @@ def fast_nms_rotated(
     )
 
 
+def fold_batch_norm(
+    weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, eps: float = 1e-05
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.fold_batch_norm(weight, bias, mean, variance, eps)
+
+
 def mask_matching_cost(
     logits: Tensor,
     target_masks: Tensor,

@@ -40,6 +40,7 @@ __all__ = [
     "distance_box_iou_loss",
     "encode_boxes",
     "fast_nms_rotated",
+    "fold_batch_norm",
     "generalized_box_iou",
     "generalized_box_iou_loss",
     "linear_sum_assignment",
@@ -448,6 +449,28 @@ def fast_nms_rotated(
             angle,
             ("radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"),
         ),
+    )
+
+
+def fold_batch_norm(
+    weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, eps: float = 1e-05
+) -> tuple[Tensor, Tensor]:
+    """The `scale` and the `shift` [c, 1, 1] with which a frozen batch norm is `x * scale + shift`."""
+    if (
+        isinstance(weight, Proxy)
+        or isinstance(bias, Proxy)
+        or isinstance(mean, Proxy)
+        or isinstance(variance, Proxy)
+    ):
+        return as_node(fold_batch_norm, locals())
+    library = BINDING
+    return library.run(
+        "fold_batch_norm",
+        library.array("fold_batch_norm: weight", weight),
+        library.array("fold_batch_norm: bias", bias),
+        library.array("fold_batch_norm: mean", mean),
+        library.array("fold_batch_norm: variance", variance),
+        as_number("fold_batch_norm: eps", eps),
     )
 
 

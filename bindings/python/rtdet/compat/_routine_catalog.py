@@ -107,8 +107,8 @@ ROUTINES = {
         "multi_scale_deformable_attn_pytorch": "attention.of_function"
     },
     "ultralytics.utils.loss": {
-        "BboxLoss.forward": "yolo.box_losses",
-        "v8DetectionLoss.preprocess": "yolo.pad_targets",
+        "v8DetectionLoss.get_assigned_targets_and_loss": "yolo_loss.losses",
+        "v8DetectionLoss.preprocess": "yolo_loss.pad_targets",
     },
     "ultralytics.utils.metrics": {"bbox_iou": "yolo.paired_iou"},
     "ultralytics.utils.nms": {

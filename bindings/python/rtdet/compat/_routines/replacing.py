@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import collections
 import inspect
+import operator
 import types
 from typing import Any, Callable, TypeVar
 
@@ -84,7 +85,7 @@ class _Replacement:
                 is_known = getattr(owner, attribute) is known
             else:
                 is_known = _is_found_in(
-                    first if place == "self" else getattr(first, place), name, known
+                    first if place == "self" else operator.attrgetter(place)(first), name, known
                 )
             if not is_known:
                 return name

@@ -75,13 +75,13 @@ def kept(make: Callable[..., Any], device: torch.device, *arguments: Any) -> Any
     return made
 
 
-def steps_up_to(device: torch.device, count: int) -> Tensor:
+def _range(device: torch.device, count: int) -> Tensor:
     return torch.arange(count, device=device)
 
 
 def as_classes(labels: Tensor, classes: int) -> Tensor:
     """Indexing fails on a label that is out of range, as it does in the libraries."""
-    return kept(steps_up_to, labels.device, classes)[labels]  # type: ignore[no-any-return]
+    return kept(_range, labels.device, classes)[labels]  # type: ignore[no-any-return]
 
 
 def padded(tensors: Sequence[Tensor]) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 import rtdet.torch as ops
+from rtdet._torch.operator import OPERATORS
 from rtdet.compat._routines.replacing import relying_on
 from rtdet.compat._routines.tensors import (
     exp_type,
@@ -17,6 +18,9 @@ from rtdet.compat._routines.tensors import (
     require_wide,
     table,
 )
+
+# A step makes this call for each layer, and nothing is watching it.
+_fold = OPERATORS["fold_batch_norm"].infer
 
 
 def _shifts(device: torch.device, cells: int, stride: int, is_x: bool) -> Tensor:
@@ -62,23 +66,28 @@ def normalize(self: Any, image: Tensor) -> Tensor:
 
 def frozen_norm(self: Any, x: Tensor) -> Tensor:
     """The original's seven launches are a third of those of a detector's inference."""
-    weight, bias, mean, variance = self.weight, self.bias, self.running_mean, self.running_var
-    require_wide(weight)
-    require(
-        x.ndim == 4 and torch.promote_types(x.dtype, weight.dtype) == weight.dtype, "a narrower map"
+    weight, bias, mean, variance = buffers = (
+        self.weight,
+        self.bias,
+        self.running_mean,
+        self.running_var,
     )
-    if not (
-        x.requires_grad or weight.requires_grad or variance.requires_grad or mean.requires_grad
-    ):
+    require(x.ndim == 4 and weight.dtype == torch.float32 and x.element_size() <= 4, "float32")
+    if not torch.is_grad_enabled():
         uses_cudnn = torch.backends.cudnn.enabled
-        return torch.batch_norm(
-            x.to(weight.dtype), weight, bias, mean, variance, False, 0, self.eps, uses_cudnn
-        )
-    # batch_norm would hold its input for the backward pass.
-    scale = weight * (variance + self.eps).rsqrt()
-    return torch.addcmul(
-        bias.addcmul(mean, scale, value=-1).view(-1, 1, 1), x, scale.view(-1, 1, 1)
+        return torch.batch_norm(x.float(), *buffers, False, 0, self.eps, uses_cudnn)
+    # That would hold its input for the backward pass. And with the original's very bits, no ReLU turns.
+    require(
+        not (
+            weight.requires_grad
+            or bias.requires_grad
+            or mean.requires_grad
+            or variance.requires_grad
+        ),
+        "constants",
     )
+    scale, shift = _fold(*buffers, float(self.eps))
+    return (x * scale).add_(shift)  # type: ignore[no-any-return]
 
 
 def resize_boxes(boxes: Tensor, original_size: Sequence[int], new_size: Sequence[int]) -> Tensor:

@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional
 
 import rtdet.torch as ops
-from rtdet.compat._fingerprints import look_up
 from rtdet.compat._routines import torchvision_heads as heads
 from rtdet.compat._routines.replacing import relying_on
 from rtdet.compat._routines.tensors import (
@@ -53,7 +52,7 @@ def _proposal_losses(
 
 
 @relying_on(
-    f"{heads.SELECTING} {heads.TOP_K} {heads.ENCODING} {heads.IOU}",
+    f"{heads.SELECTING} {heads.TOP_K} {heads.ENCODING} {heads.IOU} concat_box_prediction_layers permute_and_flatten",
     self=f"{_RPN}.filter_proposals {_RPN}._get_top_n_idx {_RPN}.assign_targets_to_anchors {_RPN}.compute_loss",
     box_coder=f"{heads.DECODER} {heads.ENCODER}",
     box_similarity="torchvision.ops.boxes:box_iou",
@@ -71,9 +70,10 @@ def propose(self: Any, images: Any, features: Any, targets: Any = None) -> tuple
     logits, deltas = self.head(maps)
     anchors = torch.stack(self.anchor_generator(images, maps))
     level_sizes = table([level.shape[1:].numel() for level in logits], anchors.device)
-    flatten = look_up("torchvision.models.detection.rpn:concat_box_prediction_layers")
-    logits, deltas = flatten(logits, deltas)
-    logits, deltas = logits.view(anchors.shape[:2]), deltas.view(anchors.shape)
+    logits, deltas = (
+        torch.cat([level.flatten(2) for level in levels], 2).mT.reshape(shape)
+        for levels, shape in ((logits, anchors.shape[:2]), (deltas, anchors.shape))
+    )
     boxes, _, _, counts = heads.select(
         self.box_coder, deltas.detach(), logits.detach()[..., None], anchors, images.image_sizes,
         self.nms_thresh, self.post_nms_top_n(), top_k=self.pre_nms_top_n(), sigmoid=True,

@@ -1,4 +1,4 @@
-"""ultralytics' assignment, box loss, NMS and masks."""
+"""ultralytics' anchors, assignment, IoU, NMS and masks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 import rtdet.torch as ops
 from rtdet._generated import constants
@@ -18,13 +17,11 @@ from rtdet.compat._routines.tensors import (
     as_classes,
     cut,
     kept,
-    loss_type,
     require,
     require_constant,
     require_wide,
     rounded,
     rows_at,
-    steps_up_to,
     table,
 )
 
@@ -81,47 +78,6 @@ def assign(
     scores = weights.new_zeros(*labels.shape, self.num_classes)
     scores.scatter_(2, labels[..., None], weights[..., None])
     return labels, rows_at(gt_bboxes, owners), scores, matches >= 0, owners
-
-
-@relying_on("xywh2xyxy")
-def pad_targets(self: Any, targets: Tensor, batch_size: int, scale_tensor: Tensor) -> Tensor:
-    """From rows of an image, a class and a centred box, to each image's classes and corners."""
-    require(targets.dtype == torch.get_default_dtype() and targets.shape[1] == 6, "plain targets")
-    images = targets[:, 0].tolist()
-    require(images == sorted(images), "targets in the order of their images")
-    rows: list[list[int]] = [[] for _ in range(batch_size)]
-    for row, image in enumerate(images):
-        rows[range(batch_size).index(image)].append(row)
-    longest, blank = max(map(len, rows)), len(images)
-    centres, sides = (targets[:, 2:] * scale_tensor).chunk(2, 1)
-    halves = sides / 2
-    known = torch.cat([targets[:, 1:2], centres - halves, centres + halves], 1)
-    places = table([own + [blank] * (longest - len(own)) for own in rows], targets.device)
-    return functional.pad(known, (0, 0, 0, 1))[places]
-
-
-@relying_on("bbox_iou bbox2dist", dfl_loss="DFLoss.__call__")
-def box_losses(
-    self: Any, pred_dist: Tensor, pred_bboxes: Tensor, anchor_points: Tensor, target_bboxes: Tensor,
-    target_scores: Tensor, target_scores_sum: Tensor, fg_mask: Tensor, imgsz: Any, stride: Any,
-) -> tuple[Tensor, Tensor]:  # fmt: skip
-    """CIoU, and the cross entropy of each side's distance with the two bins around the true one."""
-    require_wide(target_bboxes)
-    bins, places = self.dfl_loss.reg_max, fg_mask.flatten().nonzero()[:, 0]
-    logits, boxes, wanted, scores = (
-        each.flatten(0, 1).index_select(0, places)
-        for each in (pred_dist, pred_bboxes, target_bboxes, target_scores)
-    )
-    weights, points = scores.sum(1) / target_scores_sum, anchor_points[places % len(anchor_points)]
-    options = constants.PENALTY_SHAPE, True, True, constants.BOX_XYXY, 1e-7, 1e-7
-    of_boxes = BINDING.run("penalized_iou", boxes, wanted, *options)
-    distances = torch.cat([points - wanted[:, :2], wanted[:, 2:] - points], 1).clamp_(
-        0, bins - 1.01
-    )[..., None]
-    around = distances.long() + kept(steps_up_to, places.device, 2)
-    shares = (1 - (distances - around).abs_()) * (weights / -4)[:, None, None]
-    chances = logits.view(-1, 4, bins).log_softmax(2, dtype=loss_type(logits)).gather(2, around)
-    return (of_boxes * weights).sum(), (chances * shares).sum()
 
 
 def paired_iou(box1: Tensor, box2: Tensor, xywh: bool = True, *flags: bool, **named: Any) -> Tensor:
