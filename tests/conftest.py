@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import c_api
-from support.build import BUILD, DRIVER, WINDOWS
+from support.build import BUILD, DRIVER, IS_THOROUGH, WINDOWS
 from support.machine import Machine
 
 THREAD_ORDERS = ("forward", "reverse", "shuffled")
@@ -18,6 +18,8 @@ BACKENDS = (
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_gpu") and DRIVER != "real":
         pytest.skip("needs a real GPU")
+    if item.get_closest_marker("thorough") and not IS_THOROUGH:
+        pytest.skip("is slow, and left to the release check")
     linux_only = item.get_closest_marker("linux")
     if linux_only and WINDOWS:
         pytest.skip(f"Windows has no {linux_only.args[0]}")

@@ -115,6 +115,7 @@ def assert_same_with_and_without(python, *command):
     }
 
 
+@pytest.mark.thorough
 def test_two_processes_train_as_they_do_without(python):
     need("transformers", "accelerate")
     torchrun = (
@@ -127,6 +128,7 @@ def test_two_processes_train_as_they_do_without(python):
     assert_same_with_and_without(python, *torchrun, HERE / "training_runs.py", "distributed", "cpu")
 
 
+@pytest.mark.thorough
 @DEVICES
 def test_a_pretrained_detector_is_fine_tuned_as_it_is_without(python, device):
     need("transformers", "skimage")

@@ -5,17 +5,15 @@ type of each kernel; RTDET_TEST_THOROUGH takes all.
 """
 
 import functools
-import os
 import re
 
 import pytest
 
 from support import formats
-from support.build import BUILD, ROOT, nvidia_file, nvrtc
+from support.build import BUILD, IS_THOROUGH, ROOT, nvidia_file, nvrtc
 from support.commands import configure, output_of, run
 
 pytestmark = pytest.mark.linux("ptxas among the tests' tools")
-IS_THOROUGH = "RTDET_TEST_THOROUGH" in os.environ
 
 
 def assert_assembles(modules, package, end, folder):

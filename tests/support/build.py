@@ -15,6 +15,7 @@ TOOL = BUILD / ("rtdet-cache.exe" if WINDOWS else "rtdet-cache")
 DRIVER_NAME = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
 # "emulated" or "real": which driver this process finds.
 DRIVER = os.environ.get("RTDET_TEST_DRIVER", "emulated")
+IS_THOROUGH = "RTDET_TEST_THOROUGH" in os.environ
 # A folder for each of NVIDIA's packages that tools/dev installs.
 NVIDIA = Path(os.environ.get("RTDET_TEST_NVIDIA", ROOT / ".tools" / "nvidia")).resolve()
 

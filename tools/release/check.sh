@@ -79,7 +79,7 @@ test_detectors_on() {
     "$bin/python" -c 'import site; print(*site.getsitepackages(), sep="\n")' \
         >"$(echo "$folder"/lib/python*/site-packages)/tests.pth"
     "$folder/bin/python" -m pip install -q --upgrade "${@:3}"
-    RTDET_TEST_BUILD=build/release PYTHONPATH=$PWD/build/release/python \
+    RTDET_TEST_THOROUGH=1 RTDET_TEST_BUILD=build/release PYTHONPATH=$PWD/build/release/python \
         "$folder/bin/python" -m pytest -q -n auto tests/compat/test_detectors.py -k "$2"
 }
 
