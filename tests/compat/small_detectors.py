@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import sys
 
 import torch
@@ -307,3 +308,5 @@ BUILDERS = {
     "mmdet": {"Mask R-CNN": mmdet_mask_rcnn},
     "detectron2": {"Mask R-CNN": detectron2_mask_rcnn},
 }
+if os.environ.get("RTDET_TEST_OLD_LIBRARIES"):
+    del BUILDERS["ultralytics"]["YOLO26"]
