@@ -38,8 +38,12 @@ def unpack(pattern, folder):
 @pytest.mark.parametrize("pattern", BINARIES)
 def test_has_the_full_set_of_images(pattern, tmp_path):
     files = unpack(pattern, tmp_path)
-    assert BUNDLE.read_bytes() in (files.get("rtdet.dll") or files["librtdet.so"]).read_bytes()
-    for name, module in formats.read_bundle(BUNDLE).items():
+    library = (files.get("rtdet.dll") or files["librtdet.so"]).read_bytes()
+    # The system's zstd packs the same contents into other bytes. The header starts with counts.
+    (tmp_path / "bundle").write_bytes(library[library.index(BUNDLE.read_bytes()[:20]) :])
+    modules = formats.read_bundle(tmp_path / "bundle")
+    assert all(modules[name] == module for name, module in formats.read_bundle(BUNDLE).items())
+    for name, module in modules.items():
         cubins = [image.sm for image in module.images if image.kind == formats.CUBIN]
         early = [50, 60, 70] * (module.group in FIRST_OPERATORS.split())
         assert cubins == ([] if name.endswith("f64") else [*early, 75, 80, 90, 100, 120])

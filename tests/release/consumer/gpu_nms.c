@@ -63,7 +63,8 @@ int main(void)
     static rtdet_nms_options options;
     options.struct_size = sizeof options;
     options.iou_threshold = 0.5;
-    rtdet_queue queue = {.struct_size = sizeof queue};
+    static rtdet_queue queue;
+    queue.struct_size = sizeof queue;
 
     if (rtdet_nms_workspace(&boxes, &options, &queue.workspace_size))
         return fail(rtdet_last_error());
