@@ -61,6 +61,17 @@ def test_compile_as_one_graph(device, name):
     torch.testing.assert_close(got, with_gradients(call, ops))
 
 
+def test_compile_around_a_transform(device):
+    torch.compiler.reset()
+    boxes = Inputs(device).boxes(6)
+
+    def gradient(library):
+        return torch.func.grad(lambda first: library.box_iou(first, boxes + 1).sum())
+
+    compiled = torch.compile(gradient(ops), fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(boxes), gradient(tv)(boxes))
+
+
 def test_box_iou_takes_integers_and_batches_that_broadcast(device):
     draw = Inputs(device)
     first, second = (

@@ -26,9 +26,9 @@ install_for_windows() {
 # The oldest Python; the oldest stack that rtdet.torch serves; and the newest of both.
 install_stacks() {
     install_for_linux 3.7 numpy
-    install_for_linux 3.8 torch==2.4.0 torchvision==0.19.0 ml_dtypes scikit-image
+    install_for_linux 3.8 torch==2.4.0 torchvision==0.19.0 ml_dtypes scikit-image shapely
     # Whatever `pip install torch` gives today.
-    install_for_linux 3.15 --upgrade torch torchvision ml_dtypes shapely
+    install_for_linux 3.15 --upgrade torch torchvision ml_dtypes shapely scipy
 }
 
 check_library() {

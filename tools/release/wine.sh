@@ -18,7 +18,7 @@ set_up_wine() {
     install_windows_python 3.11
     install_for_windows windows-packages-3.7 3.7 numpy pytest
     install_for_windows windows-packages-3.11 3.11 torch==2.11.0 numpy ml_dtypes pytest \
-        pytest-xdist shapely xxhash zstandard
+        pytest-xdist scipy shapely torchvision==0.26.0 xxhash zstandard
     install_for_windows windows-nvrtc/nvrtc11 3.11 nvidia-cuda-nvrtc-cu11==11.8.89
     install_for_windows windows-nvrtc/nvrtc12 3.11 nvidia-cuda-nvrtc-cu12==12.9.86
     [[ -d $wine_prefix ]] || in_wine wine winecfg -v win10

@@ -33,6 +33,14 @@ _is_batched = torch._C._functorch.is_legacy_batchedtensor
 _hidden_from_compiler = getattr(torch, "_disable_dynamo", torch.compiler.disable)
 
 
+def _is_transformed() -> bool:
+    return _has_transform()
+
+
+# torch 2.4's compiler cannot trace that call. assume_constant_result would import it to set this.
+vars(_is_transformed)["_dynamo_marked_constant"] = True
+
+
 def _is_plain(tensors: Sequence[Any]) -> bool:
     for tensor in tensors:
         if type(tensor) not in _PLAIN_TYPES:
@@ -93,7 +101,7 @@ class Operator:
         return self.infer(*arguments)
 
     def _call_watched(self, tensors: Sequence[Any], arguments: tuple[Any, ...]) -> Any:
-        if self.formula and (_has_transform() or _derivatives.is_in_forward_mode()):
+        if self.formula and (_is_transformed() or _derivatives.is_in_forward_mode()):
             return self.compose(*arguments)
         if self.tracked and not torch.compiler.is_compiling() and _has_transform():
             return self.transformable.apply(*tensors, arguments)
