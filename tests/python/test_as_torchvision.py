@@ -187,9 +187,7 @@ def test_rotated_formats(device, fmt):
         "xyxyxyxy": corners.reshape(12, 8),
     }[fmt]
     shapes = shapely.polygons(corners)
-    expected = shapely.area(shapely.intersection(shapes[:5, None], shapes)) / shapely.area(
-        shapely.union(shapes[:5, None], shapes)
-    )
+    expected = np.array([[(a & b).area / (a | b).area for b in shapes] for a in shapes[:5]])
     np.testing.assert_allclose(rtdet.box_iou(given[:5], given, fmt), expected, atol=1e-9)
     tensor = torch.tensor(given, dtype=torch.float32, device=device)
     for function in [
