@@ -3,7 +3,7 @@
 import pytest
 
 from support import formats
-from support.build import BUILD, nvrtc
+from support.build import PACKER, nvrtc
 from support.commands import run
 
 SOURCE = """extern "C" __global__ void sample_add(int *sum, int a, int b)
@@ -20,9 +20,8 @@ def pack(folder, *tiers, status=0):
     (folder / "sample.cu").write_text(SOURCE)
     words = ["name=sample", "group=sample", f"nvrtc={nvrtc(11)}", f"nvrtc={nvrtc(12)}"]
     words += [*(f"tier={tier}" for tier in tiers), "cubin=90", "cubin=100"]
-    packer = BUILD / "embed" / "rtdet-pack"
     said = run(
-        packer,
+        PACKER,
         "compile",
         "bundle",
         "depfile",

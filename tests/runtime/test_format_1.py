@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import formats
-from support.build import BUILD, nvrtc
+from support.build import PACKER, nvrtc
 from support.commands import run
 
 FOLDER = Path(__file__).with_name("format_1")
@@ -23,7 +23,7 @@ def test_each_part_of_a_bundle_is_used(machine, gpu, tier, step):
 
 
 def test_a_bundle_links_into_a_new_one_whole(tmp_path):
-    run(BUILD / "embed" / "rtdet-pack", "link", tmp_path / "new", tmp_path / "new.c", "new", BUNDLE)
+    run(PACKER, "link", tmp_path / "new", tmp_path / "new.c", "new", BUNDLE)
     assert formats.HEADER.unpack_from((tmp_path / "new").read_bytes())[1] == 2
     assert formats.read_bundle(tmp_path / "new") == formats.read_bundle(BUNDLE)
 

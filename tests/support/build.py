@@ -12,6 +12,7 @@ BUILD = Path(os.environ.get("RTDET_TEST_BUILD", ROOT / "build" / "test")).resolv
 EMULATOR = BUILD / "tests" / "emulator"
 LIBRARY = BUILD / ("rtdet.dll" if WINDOWS else "librtdet.so")
 TOOL = BUILD / ("rtdet-cache.exe" if WINDOWS else "rtdet-cache")
+PACKER = BUILD / ("rtdet-pack.exe" if WINDOWS else "embed/rtdet-pack")
 DRIVER_NAME = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
 # "emulated" or "real": which driver this process finds.
 DRIVER = os.environ.get("RTDET_TEST_DRIVER", "emulated")

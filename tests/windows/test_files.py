@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support import formats
-from support.build import BUILD, nvrtc
+from support.build import PACKER, nvrtc
 
 
 def test_default_folder(machine, tmp_path):
@@ -100,8 +100,6 @@ def test_packer_for_windows_gives_the_key_of_the_one_for_linux(machine, sample, 
     source.write_bytes(sample.source.split(b"\0")[1].replace(b"\n", b"\r\n"))
     files = (tmp_path / "out", tmp_path / "out.d", source)
     settings = ("name=sample", "group=sample", "tier=50:6.0", "option=--std=c++14")
-    machine.finish(
-        machine.start(BUILD / "rtdet-pack.exe", "compile", *files, *settings, f"nvrtc={nvrtc(11)}")
-    )
+    machine.finish(machine.start(PACKER, "compile", *files, *settings, f"nvrtc={nvrtc(11)}"))
     assert formats.read_bundle(files[0])["sample"].key == sample.key
     assert machine.probe(f"bundle={files[0]} sample").sources == ["ptx"]
