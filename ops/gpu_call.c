@@ -22,21 +22,32 @@ static rtdet_status read_queue(const rtdet_queue *theirs, size_t needed, rtdet_q
     return RTDET_OK;
 }
 
-rt_gpu_call rt_gpu_begin(const rt_check *check, size_t workspace_size, const char *module)
+rt_gpu_call rt_gpu_enter(const rt_check *check, size_t workspace_size)
 {
     rtdet_queue own_queue;
-    const rt_bundle *bundle = NULL;
     rt_gpu_call call = {.status = read_queue(check->queue, workspace_size, &own_queue)};
     call.workspace = own_queue.workspace;
     if (!call.status)
-        call.status = rt_own_bundle(&bundle);
-    rt_module *found = call.status ? NULL : rt_bundle_find(bundle, module);
-    if (!call.status && !found)
-        call.status = rt_fail(RTDET_ERROR_NO_IMAGE, "this build has no module %s", module);
-    if (!call.status)
         call.status = rt_scope_enter(&call.scope, check->device.id, own_queue.stream);
-    if (!call.status)
-        call.status = rt_module_load(found, &call.scope, &call.loaded);
+    return call;
+}
+
+void rt_gpu_load(rt_gpu_call *call, const char *module)
+{
+    const rt_bundle *bundle = NULL;
+    if (!call->status)
+        call->status = rt_own_bundle(&bundle);
+    rt_module *found = call->status ? NULL : rt_bundle_find(bundle, module);
+    if (!call->status && !found)
+        call->status = rt_fail(RTDET_ERROR_NO_IMAGE, "this build has no module %s", module);
+    if (!call->status)
+        call->status = rt_module_load(found, &call->scope, &call->loaded);
+}
+
+rt_gpu_call rt_gpu_begin(const rt_check *check, size_t workspace_size, const char *module)
+{
+    rt_gpu_call call = rt_gpu_enter(check, workspace_size);
+    rt_gpu_load(&call, module);
     return call;
 }
 

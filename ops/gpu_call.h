@@ -19,6 +19,10 @@ typedef struct rt_gpu_call {
 /* Checks the queue, enters the context of the checked tensors, and loads the module. */
 rt_gpu_call rt_gpu_begin(const rt_check *check, size_t workspace_size, const char *module);
 
+/* The same in two steps, where the module depends on the GPU. */
+rt_gpu_call rt_gpu_enter(const rt_check *check, size_t workspace_size);
+void rt_gpu_load(rt_gpu_call *call, const char *module);
+
 /* The kernel takes `params` by value. It must loop if it needs over RT_MAX_GRID_Y in y. An empty
  * grid is not launched. */
 void rt_gpu_launch_shared(rt_gpu_call *call, const char *kernel, int64_t blocks_x, int64_t blocks_y,

@@ -13,7 +13,7 @@ target_link_libraries(rtdet_compression PUBLIC rtdet_settings rtdet_zstd)
 
 add_library(rtdet_loader OBJECT
   archs.c binary_file.c cache.c cache_entry.c choice.c context.c driver.c module.c nvrtc_search.c
-  offline.c warm.c)
+  offline.c tensor_cores.c warm.c)
 target_link_libraries(rtdet_loader PUBLIC rtdet_settings)
 
 # For sources that define rtdet_* functions. Each library compiles these for itself, because the

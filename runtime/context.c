@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "runtime/settings.h"
+#include "runtime/tensor_cores.h"
+
 enum { MAX_GPUS = 256, PER_THREAD_STREAM = 2 };
 
 static rt_mutex lock = RT_MUTEX_INIT;
@@ -37,7 +40,11 @@ static rtdet_status describe_current_gpu(rt_gpu *gpu)
 static rtdet_status add_context(rt_cu_context handle, unsigned long long id, rt_context **added)
 {
     rt_context record = {.handle = handle, .id = id, .next = contexts};
-    const rtdet_status status = describe_current_gpu(&record.gpu);
+    rtdet_status status = describe_current_gpu(&record.gpu);
+    record.splits_float32 = rt_has_quick_tf32(&record.gpu);
+    record.feigns_tensor_cores = rt_feigns_tensor_cores(&record.gpu);
+    if (!status)
+        status = rt_read_float32_products(&record.splits_float32);
     if (status)
         return status;
     *added = malloc(sizeof record);

@@ -10,6 +10,8 @@ typedef struct rt_context {
     rt_cu_context handle;
     unsigned long long id; /* 0 where the driver has none */
     rt_gpu gpu;
+    bool splits_float32; /* whether a strict product is taken as three of TF32 */
+    bool feigns_tensor_cores;
     bool is_forgotten;
     struct rt_context *next;
 } rt_context;

@@ -132,3 +132,16 @@ rtdet_status rt_settings_read(rt_settings *settings)
     }
     return read_images(settings);
 }
+
+rtdet_status rt_read_float32_products(bool *splits)
+{
+    const char *typed = rt_getenv("RTDET_FLOAT32_PRODUCTS");
+    char word[32];
+    if (rt_trim(word, sizeof word, typed ? typed : "") && !*word)
+        return RTDET_OK;
+    *splits = rt_equal_ignoring_case(word, "split");
+    if (!*splits && !rt_equal_ignoring_case(word, "plain"))
+        return rt_fail(RTDET_ERROR_SETTING,
+                       "RTDET_FLOAT32_PRODUCTS is \"%s\", but must be plain or split", typed);
+    return RTDET_OK;
+}

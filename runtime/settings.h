@@ -1,4 +1,4 @@
-/* The RTDET_* variables that steer the choice of an image. They are read at each first use. */
+/* The RTDET_* variables that steer the choice of kernels. They are read at each first use. */
 #ifndef RT_SETTINGS_H
 #define RT_SETTINGS_H
 
@@ -16,6 +16,9 @@ typedef struct rt_settings {
 } rt_settings;
 
 rtdet_status rt_settings_read(rt_settings *settings);
+
+/* Changes `splits` only if RTDET_FLOAT32_PRODUCTS is set. */
+rtdet_status rt_read_float32_products(bool *splits);
 
 /* "sm_86", "86", "8.6", "8.6+PTX", "86-real" or "compute_86", in either case. Else 0. */
 int rt_parse_arch(const char *text);

@@ -43,12 +43,23 @@ def gpu():
 
 
 @pytest.fixture
-def floor(gpu, monkeypatch):
+def gpu_with(gpu, monkeypatch):
+    """Sets variables that steer the choice of kernels, and returns a GPU that follows them."""
+
+    def choose(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        c_api.forget_modules()
+        return gpu
+
+    yield choose
+    c_api.forget_modules()
+
+
+@pytest.fixture
+def floor(gpu_with):
     """A GPU that runs the images of the lowest tier."""
-    monkeypatch.setenv("RTDET_MAX_TIER", "50")
-    c_api.forget_modules()
-    yield gpu
-    c_api.forget_modules()
+    return gpu_with(RTDET_MAX_TIER=50)
 
 
 @pytest.fixture(params=["host", "gpu"])

@@ -3,6 +3,7 @@
 #define RT_DEVICE_CUH
 
 #include "kernels/base/real.h"
+#include "kernels/base/sizes.cuh"
 
 // A kernel's symbol is MODULE_NAME_tTIER, so that a profile shows which image ran.
 #define RT_PASTE_SYMBOL(module, name, tier) module##_##name##_t##tier
@@ -19,7 +20,7 @@
 // The shared memory that the launch asked for.
 RT_FN void *rt_dynamic_shared()
 {
-    extern __shared__ __align__(16) char memory[];
+    extern __shared__ __align__(32) char memory[];
     return memory;
 }
 #endif
@@ -93,6 +94,20 @@ RT_FN int rt_lowest_bit(rt_u32 bits)
 RT_FN int rt_bit_span(rt_u32 bits)
 {
     return bits ? RT_WARP - __clz((int)bits) - rt_lowest_bit(bits) : 0;
+}
+
+// Of `count` items, how many pass holds(i). Those must come first.
+template <typename Holds> RT_FN int rt_count_leading(int count, Holds holds)
+{
+    int low = 0;
+    while (low < count) {
+        const int middle = low + (count - low) / 2;
+        if (holds(middle))
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
 }
 
 // element + stride * count, as one widening multiply-add if `count` is a constant. Left to itself,

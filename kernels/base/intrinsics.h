@@ -1,6 +1,6 @@
 /* Inline PTX for one thread, each helper beside a plain twin. The twins serve the host operators,
- * and let the tests run every tier of a kernel on a CPU. The rest is in device.cuh and
- * tensor_cores.cuh. */
+ * and let the tests run every tier of a kernel on a CPU. The rest is in device.cuh, and
+ * for matrix products in parts/. */
 #ifndef RT_INTRINSICS_H
 #define RT_INTRINSICS_H
 

@@ -17,13 +17,25 @@ operator_source(deform_conv deformable/deform_conv/deform_conv_thin.c)
 operator_host_source(deform_conv deformable/deform_conv/deform_conv_forward_cpu.c f16 bf16 f32 f64)
 operator_host_source(deform_conv deformable/deform_conv/deform_conv_backward_cpu.c f16 bf16 f32 f64)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
-  TYPES f16 bf16 f32 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
-operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
-  TYPES f16 bf16 f32 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
+  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
-  TYPES f64 EARLY_CUBINS)
+  TYPES bf16 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
+  TYPES f32 f64 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_forward_plain deformable/deform_conv/deform_conv_forward.cu
+  TYPES f16 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_forward_split deformable/deform_conv/deform_conv_forward.cu
+  TYPES f32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
-  TYPES f64 EARLY_CUBINS)
+  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
+  TYPES bf16 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
+  TYPES f32 f64 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward_plain deformable/deform_conv/deform_conv_backward.cu
+  TYPES f16 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward_split deformable/deform_conv/deform_conv_backward.cu
+  TYPES f32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward_direct deformable/deform_conv/deform_conv_forward_direct.cu
   TYPES f16 bf16 f32 f64 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward_thin deformable/deform_conv/deform_conv_forward_thin.cu
@@ -128,6 +140,7 @@ operator_modules(ps_roi_pool ps_roi_pool regions/ps_roi_pool/ps_roi_pool_each.c
 
 operator_source(roi_align regions/roi_align/multilevel_roi_align.c)
 operator_source(roi_align regions/roi_align/roi_align.c)
+operator_source(roi_align regions/roi_align/roi_align_gradient.c)
 operator_host_source(roi_align regions/roi_align/roi_align_cpu.c f16 bf16 f32 f64)
 operator_host_source(roi_align regions/roi_align/roi_levels_cpu.c f32 f64)
 operator_modules(roi_align roi_align_forward regions/roi_align/roi_align_forward.cu

@@ -1,41 +1,11 @@
-// Inline PTX of sm_80 for matrix products, each helper beside a plain twin. The layouts are those
-// of the PTX manual: of an 8 x 8 matrix of 16-bit numbers, or an 8 x 4 one of floats, lane l holds
-// word l % 4 of row l / 4.
+// Inline PTX for matrix products from sm_75 on, each helper beside a plain twin. The layouts are
+// those of the PTX manual: of an 8 x 8 matrix of 16-bit numbers, or an 8 x 4 one of floats, lane l
+// holds word l % 4 of row l / 4.
 #ifndef RT_TENSOR_CORES_CUH
 #define RT_TENSOR_CORES_CUH
 
-#include "kernels/base/vector.cuh"
+#include "kernels/parts/shared_copies.cuh"
 
-#if defined(__CUDACC_RTC__) && RTDET_TIER >= 80
-#define RT_HAS_SM80_PTX
-RT_FN rt_u32 rt_shared_address(const void *pointer)
-{
-    return (rt_u32)__cvta_generic_to_shared(pointer);
-}
-#endif
-
-// Starts a copy from global to shared memory, or if `is_there` is false of zeros, from nowhere.
-RT_FN void rt_start_copy(rt_vector *target, const rt_vector *source, bool is_there)
-{
-#ifdef RT_HAS_SM80_PTX
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                 :
-                 : "r"(rt_shared_address(target)), "l"(source), "r"(is_there ? 16 : 0)
-                 : "memory");
-#else
-    *target = is_there ? *source : rt_vector{};
-#endif
-}
-
-// Waits for this thread's copies.
-RT_FN void rt_finish_copies()
-{
-#ifdef RT_HAS_SM80_PTX
-    asm volatile("cp.async.wait_all;" : : : "memory");
-#endif
-}
-
-#if RTDET_TIER >= 80
 // A lane's words of four matrices.
 struct rt_fragment {
     rt_u32 words[4];
@@ -46,7 +16,7 @@ template <bool TRANSPOSE> RT_FN rt_fragment rt_load_matrices(const rt_vector *ro
 {
     rt_fragment loaded;
     rt_u32 *w = loaded.words;
-#ifdef RT_HAS_SM80_PTX
+#ifdef __CUDACC_RTC__
     if (TRANSPOSE)
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
@@ -86,7 +56,19 @@ RT_FN rt_u32 rt_ready_for_tf32(float value)
     return rt_float_bits(rt_mul(value, 1.00035226f));
 }
 
-#ifndef RT_HAS_SM80_PTX
+// The part of a float that a tensor core reads. Of an infinity it is a tiny number of that sign, so
+// that the rest is the infinity, and no product of parts is NaN.
+RT_FN rt_u32 rt_high_part(float value)
+{
+#ifdef __CUDACC_RTC__
+    const rt_u32 ones_unless_finite = rt_float_bits(value - value); // a GPU's NaN is 0x7fffffff
+#else
+    const rt_u32 ones_unless_finite = rt_is_finite(value) ? 0 : 0x7fffffff;
+#endif
+    return (rt_float_bits(value) ^ ones_unless_finite) & RT_TF32_BITS;
+}
+
+#ifndef __CUDACC_RTC__
 RT_FN rt_float_pair rt_operands_in(rt_u32 word)
 {
 #ifdef rt_widen_pair
@@ -102,7 +84,14 @@ RT_FN rt_float_pair rt_operands_in(rt_u32 word)
 // of two rows, 8 apart.
 RT_FN void rt_multiply_matrices(float (&sums)[4], const rt_fragment &a, rt_u32 b0, rt_u32 b1)
 {
-#ifdef RT_HAS_SM80_PTX
+#if defined(__CUDACC_RTC__) && RTDET_TIER < 80
+    RT_UNROLL
+    for (int vector = 0; vector < 2; vector++)
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
+            " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a.words[2 * vector]), "r"(a.words[2 * vector + 1]), "r"(vector ? b1 : b0));
+#elif defined(__CUDACC_RTC__)
     asm(RT_MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(a.words[0]), "r"(a.words[1]), "r"(a.words[2]), "r"(a.words[3]), "r"(b0), "r"(b1));
@@ -121,6 +110,5 @@ RT_FN void rt_multiply_matrices(float (&sums)[4], const rt_fragment &a, rt_u32 b
     __syncwarp();
 #endif
 }
-#endif
 
 #endif

@@ -111,7 +111,7 @@ API cuDeviceGet(int *device, int ordinal)
 API cuDeviceGetName(char *name, int size, int)
 {
     BEGIN(false);
-    std::snprintf(name, size_t(size), "Emulated GPU");
+    std::snprintf(name, size_t(size), "%s", setting("EMULATED_NAME", "Emulated GPU").c_str());
     return SUCCESS;
 }
 

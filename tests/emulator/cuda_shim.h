@@ -17,6 +17,7 @@
 #define __shared__ static
 
 #define __syncthreads() emulator::meet_block(__LINE__)
+#define __threadfence() emulator::let_others_run()
 #define __syncwarp() (void)emulator::meet_warp(__LINE__, 0xffffffffu, 0)
 #define __ballot_sync(mask, vote) emulator::ballot(__LINE__, mask, vote)
 #define __shfl_sync(mask, value, lane) emulator::shuffle(__LINE__, mask, value, lane)

@@ -1,6 +1,7 @@
 // What the emulated libcuda.so.1 keeps. For tests only; it never ships.
 //
 //   EMULATED_GPUS    the devices, such as "86,61"; empty for none. Default: 86.
+//   EMULATED_NAME    that of every device
 //   EMULATED_CUDA    the driver's version, such as 11000. Default: 13000.
 //   EMULATED_FAIL    calls that fail, such as "cuLaunchKernel=719,cuLinkCreate_v2=801"
 //   EMULATED_NO_JIT_LIBRARY, CUDA_DISABLE_PTX_JIT   as a driver that compiles no PTX

@@ -1,4 +1,5 @@
 import ctypes as c
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from ml_dtypes import bfloat16
 
 from support import c_api, formulas
 from support.c_api import Failure, Result, like, options
-from support.samples import DTYPES, LAYOUTS, WILD_NUMBERS, assert_close, f32
+from support.samples import DTYPES, INF, LAYOUTS, WILD_NUMBERS, assert_close, f32
 
 ONE = {"stride": (1, 1), "padding": (0, 0), "dilation": (1, 1)}
 # The columns and their gradient are rounded to the tensors' type too.
@@ -153,10 +154,50 @@ def test_shapes(host_or_gpu, name, dtype):
     )
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", ["groups that cross offset groups", "several strips and tiles"])
-def test_without_tensor_cores(floor, name, dtype):
-    check(floor, SHAPES[name], dtype)
+# Every way to multiply: a type, and the variables that force the way.
+PRODUCTS = {
+    "float16 on the floor": (np.float16, {"RTDET_MAX_TIER": 50}),
+    "float16 on Volta": (np.float16, {"RTDET_MAX_TIER": 70}),
+    "float16 on Turing": (np.float16, {"RTDET_MAX_TIER": 75}),
+    "float16": (np.float16, {}),
+    "bfloat16 on the floor": (bfloat16, {"RTDET_MAX_TIER": 50}),
+    "float32, plain": (f32, {"RTDET_FLOAT32_PRODUCTS": "plain"}),
+    "float32, split": (f32, {"RTDET_FLOAT32_PRODUCTS": "split"}),
+    "float32, split on the floor": (f32, {"RTDET_FLOAT32_PRODUCTS": "split", "RTDET_MAX_TIER": 50}),
+}
+TILES = {
+    "groups that cross offset groups": SHAPES["groups that cross offset groups"],
+    "several strips and tiles": SHAPES["several strips and tiles"],
+    "large tiles of several steps": Shape(72, 136, (9, 8), (1, 3), padding=(0, 1), images=1),
+}
+
+
+@pytest.mark.parametrize("product", PRODUCTS)
+@pytest.mark.parametrize("name", TILES)
+def test_every_way_to_multiply(gpu_with, name, product):
+    dtype, variables = PRODUCTS[product]
+    check(gpu_with(**variables), TILES[name], dtype)
+
+
+@pytest.mark.parametrize(("way", "module"), [("plain", "f32"), (" Split\r", "split_f32")])
+def test_float32_products_can_be_forced(gpu_with, capfd, way, module):
+    check(gpu_with(RTDET_FLOAT32_PRODUCTS=way, RTDET_LOG="info"), SHAPES["odd channels"])
+    loaded = re.findall(r"rtdet: deform_conv_(\w+) on GPU", capfd.readouterr().err)
+    assert loaded == [f"forward_{module}", f"backward_{module}"]
+
+
+@pytest.mark.parametrize("way", ["plain", "split"])
+@pytest.mark.parametrize("features", [3, -INF])
+def test_an_infinity_stays_infinite(gpu_with, way, features):
+    """3 has no low part, and that of 1.0003 could have either sign."""
+    gpu, weight = gpu_with(RTDET_FLOAT32_PRODUCTS=way), np.full((3, 16, 1, 1), 1.0003, f32)
+    weight[:2, 5, 0, 0] = INF, -INF
+    values = np.full((1, 16, 1, 1), 1.0007, f32)
+    values[0, 5] = features
+    # Halfway between four pixels, so that no weight of 0 meets the infinity.
+    inputs = [np.tile(values, (1, 1, 2, 2)), np.full((1, 2, 1, 1), 0.5, f32), None, weight, None]
+    (output,) = forward(gpu, inputs, Result((1, 3, 1, 1), f32), stride=(2, 2))
+    np.testing.assert_allclose(output.ravel(), (np.float64(weight) * values).sum((1, 2, 3)), 1e-6)
 
 
 THIN = {
@@ -223,12 +264,11 @@ def test_wide_tiles_and_split_products(host_or_gpu, shape, dtype):
 
 
 @pytest.mark.real_gpu
-@pytest.mark.parametrize(
-    ("dtype", "allow_tf32"), [(np.float16, 0), (bfloat16, 0), (f32, 0), (f32, 1)]
-)
-def test_enough_wide_tiles_to_fill_a_gpu(gpu, dtype, allow_tf32):
-    shape = WIDE._replace(size=(83, 85))
-    check(gpu, shape, dtype, tolerance=2e-3 if allow_tf32 else None, allow_tf32=allow_tf32)
+@pytest.mark.parametrize("product", [*PRODUCTS, "bfloat16", "TF32"])
+def test_enough_large_tiles_to_fill_a_gpu(gpu_with, product):
+    dtype, variables = {**PRODUCTS, "bfloat16": (bfloat16, {}), "TF32": (f32, {})}[product]
+    values = {"tolerance": 2e-3, "allow_tf32": 1} if product == "TF32" else {}
+    check(gpu_with(**variables), WIDE._replace(size=(83, 85)), dtype, **values)
 
 
 @pytest.mark.parametrize(("channels", "offset_groups"), [(4, 1), (4, 4), (24, 1)])
@@ -241,9 +281,10 @@ def test_tf32(gpu, shape):
     check(gpu, shape, tolerance=2e-3, allow_tf32=1, deterministic=shape.channels == 3)
 
 
-def test_strict_float32_is_as_accurate_as_plain_float32(gpu):
+@pytest.mark.parametrize("way", ["plain", "split"])
+def test_strict_float32_is_as_accurate_as_plain_float32(gpu_with, way):
     """Against a float32 sum of one product after another, over 2,304 terms of one sign."""
-    rng = np.random.default_rng(0)
+    gpu, rng = gpu_with(RTDET_FLOAT32_PRODUCTS=way), np.random.default_rng(0)
     features, weight = f32(rng.random((1, 2304, 2, 8))), f32(rng.random((8, 2304, 1, 1)))
     inputs = [features, np.zeros((1, 2, 2, 8), f32), None, weight, None]
     (output,) = forward(gpu, inputs, Result((1, 8, 2, 8), f32))
@@ -329,3 +370,13 @@ def test_forward_has_no_column_buffer():
         size,
     )
     assert size.value < 1.5 * 2 * (2 * 256 * 100 * 168)
+
+
+def test_repeatable_gradient_of_taps_that_all_meet_in_one_cell(gpu):
+    shape = Shape(9, 2, (12, 11), images=1)
+    inputs, grad = shape.draw()
+    taps, pixels = np.mgrid[-1:2, -1:2].reshape(2, 9, 1, 1), np.mgrid[:12, :11][:, None]
+    inputs[1] = f32(4.25 - taps - pixels).swapaxes(0, 1).reshape(inputs[1].shape)
+    found = backward(gpu, inputs, grad, wanted=[0], deterministic=1, **shape.geometry())
+    assert np.count_nonzero(found[0]) == 9 * 4
+    assert_close(found, reference(shape, inputs, grad)[1:2])

@@ -95,7 +95,8 @@ static void examine_cache(const rt_cache *cache)
 
 static void say_settings(void)
 {
-    static const char *const names[] = {"RTDET_IMAGES", "RTDET_MAX_TIER", "RTDET_NVRTC",
+    static const char *const names[] = {"RTDET_IMAGES",         "RTDET_MAX_TIER",
+                                        "RTDET_NVRTC",          "RTDET_FLOAT32_PRODUCTS",
                                         "CUDA_VISIBLE_DEVICES", "CUDA_DISABLE_PTX_JIT"};
     for (size_t i = 0; i < RT_COUNT(names); i++)
         if (rt_getenv(names[i]))

@@ -8,22 +8,32 @@
 
 // The columns' gradient has few steps and much to store. With two smaller tiles on a
 // multiprocessor, one can multiply while the other stores.
-using column_sums = tile_sums<RTDET_TIER >= 80 ? CONV_MEDIUM : CONV_NARROW>;
+using column_sums = tile_sums<RT_TYPE == RT_F64 ? CONV_NARROW : CONV_MEDIUM>;
 
-// fill(stage, step) starts the copies of a step's operands.
+template <typename Stage> struct stage_filling {
+    filling<typename Stage::Rows> rows;
+    filling<typename Stage::Columns> columns;
+};
+
+// fill(stage, its stage_filling, step) starts the copies of a step's operands.
 template <typename Stage, typename Sums, typename Fill>
 RT_FN void multiply(rt_range steps, Sums &sums, Fill fill)
 {
     Stage *stages = (Stage *)rt_dynamic_shared();
     RT_NO_UNROLL
     for (int turn = 0; turn <= steps.count; turn++) {
+        Stage &filled = copies_of(stages, turn), &ready = copies_of(stages, ~turn);
+        stage_filling<Stage> coming = {};
         if (turn < steps.count)
-            fill(stages[turn & 1], steps.first + turn);
+            fill(filled, coming, steps.first + turn);
         if (turn > 0)
-            multiply_slices<STEP_SLICES>(sums, stages[~turn & 1], 0);
-        rt_finish_copies();
-        __syncthreads();
+            multiply_slices<STEP_SLICES>(sums, ready.rows, ready.columns, 0);
+        finish_filling([&] {
+            put_in_place(filled.rows, coming.rows);
+            put_in_place(filled.columns, coming.columns);
+        });
     }
+    settle(sums);
 }
 
 RT_FN int weight_row_vectors(const conv_params &p)
@@ -99,23 +109,23 @@ RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, c
 #endif
 
 // The rows are pixels, and the inner dimension is the group's output channels.
-RT_KERNEL(column_gradient, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+RT_KERNEL(column_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
 {
     using Stage = product_stage<column_sums::COLUMNS, false, true>;
     const tile_place tile = place_of_block(p, column_sums::COLUMNS);
     const int outputs = p.output.segment;
     const int weight_vector = tile.first_column / RT_VECTOR + own_vector<Stage::Columns>();
     column_sums sums = {};
-    multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
+    multiply<Stage>(tile.steps, sums, [&](Stage &stage, stage_filling<Stage> &coming, int step) {
         const int vector = step * CONV_STEP_VECTORS + own_vector<Stage::Rows>();
-        start_filling(stage.rows, p.output.packed,
+        start_filling(stage.rows, coming.rows, p.output.packed,
                       (rt_i64)tile.first_row * output_vectors(p) +
                           tile.group * output_vectors_per_group(p) + vector,
                       output_vectors(p),
                       vector < output_vectors_per_group(p) ? p.pixels - tile.first_row : 0);
         const int first = step * STEP_DEPTH;
         start_filling(
-            stage.columns, p.weight.packed,
+            stage.columns, coming.columns, p.weight.packed,
             (rt_i64)(tile.group * outputs + first) * weight_row_vectors(p) + weight_vector,
             weight_row_vectors(p), weight_vector < weight_row_vectors(p) ? outputs - first : 0);
     });
@@ -133,14 +143,14 @@ template <typename Sums> RT_FN void sum_weight_gradient(const conv_params &p)
     const int within = vector_in_column(p, tile.group, column_vector);
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
     Sums sums = {};
-    multiply<Stage>(tile.steps, sums, [&](Stage &stage, int step) {
+    multiply<Stage>(tile.steps, sums, [&](Stage &stage, stage_filling<Stage> &coming, int step) {
         const int first = step * STEP_DEPTH;
-        start_filling(stage.rows, p.output.packed,
+        start_filling(stage.rows, coming.rows, p.output.packed,
                       (rt_i64)first * output_vectors(p) + tile.group * output_vectors_per_group(p) +
                           row_vector,
                       output_vectors(p),
                       row_vector < output_vectors_per_group(p) ? p.pixels - first : 0);
-        start_filling(stage.columns, p.columns, first * pitch + within, pitch,
+        start_filling(stage.columns, coming.columns, p.columns, first * pitch + within, pitch,
                       column_vector < weight_row_vectors(p) ? p.pixels - first : 0);
     });
 
@@ -149,25 +159,27 @@ template <typename Sums> RT_FN void sum_weight_gradient(const conv_params &p)
     RT_UNROLL
     for (int i = 0; i < 2 * Sums::DOWN; i++) {
         const int row = tile.first_row + own_row<Sums>(i);
+        if (row >= outputs)
+            break;
         RT_UNROLL
         for (int j = 0; j < Sums::ACROSS; j++) {
             const int pair = (tile.first_column + own_column_pair<Sums>(j)) / 2;
-            if (row < outputs && pair < pairs)
+            if (pair < pairs)
                 ((real_pair *)p.partial_sums)[(first_row + row) * pairs + pair] = {
                     sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
         }
     }
 }
 
-RT_KERNEL(weight_gradient_narrow, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+RT_KERNEL(weight_gradient_narrow, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
 {
     sum_weight_gradient<tile_sums<CONV_NARROW>>(p);
 }
 
-#if RTDET_TIER >= 80
-RT_KERNEL(weight_gradient_wide, CONV_THREADS, 1, const conv_params p)
+#if RT_TYPE != RT_F64
+RT_KERNEL(weight_gradient_large, CONV_THREADS, 1, const conv_params p)
 {
-    sum_weight_gradient<tile_sums<CONV_WIDE>>(p);
+    sum_weight_gradient<tile_sums<LARGE_TILE>>(p);
 }
 #endif
 

@@ -48,11 +48,12 @@ RT_FN int outputs_per_group(const conv_params &p)
 
 template <typename Columns>
 RT_FN void start_loading_weights(const conv_params &p, const tile_place &tile,
-                                 const step_share &share, Columns &columns)
+                                 const step_share &share, Columns &columns,
+                                 filling<Columns> &coming)
 {
     const rt_i64 pitch = p.taps.value * vectors_per_tap(p);
     const int first = tile.group * outputs_per_group(p) + tile.first_column;
-    start_filling(columns, p.weight.packed, first * pitch + share.weight_vector, pitch,
+    start_filling(columns, coming, p.weight.packed, first * pitch + share.weight_vector, pitch,
                   share.is_there ? outputs_per_group(p) - tile.first_column : 0);
 }
 
@@ -77,7 +78,7 @@ RT_FN void take_samples(const conv_params &p, sample_queue &queue, int half, Row
     }
 }
 
-// Turn t fills step t and multiplies step t - 1, in halves that alternate. A wide tile has its
+// Turn t fills step t and multiplies step t - 1, in halves that alternate. A large tile has its
 // multiprocessor to itself, so of two warps that share a tensor core, one multiplies while the
 // other samples. The branches also keep a compiler from putting the loads off until after the
 // products.
@@ -99,27 +100,29 @@ RT_FN void convolve_tile(const conv_params &p, const tile_place &tile, Sums &sum
 
     RT_NO_UNROLL
     for (int turn = 0; turn <= tile.steps.count; turn++) {
-        Stage &filled = stages[turn & 1];
+        Stage &filled = stages[turn & 1], &copied = copies_of(stages, turn);
         const bool fills = turn < tile.steps.count;
+        filling<typename Stage::Columns> weights = {};
         if (fills)
-            start_loading_weights(p, tile, queue.share, filled.columns);
+            start_loading_weights(p, tile, queue.share, copied.columns, weights);
         queue.next_share = share_of_step(p, tile, turn + 1);
         constexpr int SLICES = STEP_SLICES / 2;
-        Stage &ready = stages[~turn & 1];
+        auto &rows = stages[~turn & 1].rows;
+        auto &columns = copies_of(stages, ~turn).columns;
         if (turn > 0 && multiplies_first)
-            multiply_slices<SLICES>(sums, ready, 0);
+            multiply_slices<SLICES>(sums, rows, columns, 0);
         if (fills)
             take_samples(p, queue, 0, filled.rows);
         if (turn > 0)
-            multiply_slices<SLICES>(sums, ready, multiplies_first ? SLICES : 0);
+            multiply_slices<SLICES>(sums, rows, columns, multiplies_first ? SLICES : 0);
         if (fills)
             take_samples(p, queue, 1, filled.rows);
         if (turn > 0 && !multiplies_first)
-            multiply_slices<SLICES>(sums, ready, SLICES);
+            multiply_slices<SLICES>(sums, rows, columns, SLICES);
         queue.share = queue.next_share;
-        rt_finish_copies();
-        __syncthreads();
+        finish_filling([&] { put_in_place(copied.columns, weights); });
     }
+    settle(sums);
 }
 
 // Partial sums are [parts, channels, pixels].
@@ -191,15 +194,15 @@ template <int COLUMNS> RT_FN void convolve(const conv_params &p)
     store_sums(p, tile, sums);
 }
 
-RT_KERNEL(narrow, CONV_THREADS, RT_TYPE == RT_F64 ? 1 : 2, const conv_params p)
+RT_KERNEL(narrow, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)
 {
     convolve<CONV_NARROW>(p);
 }
 
-#if RTDET_TIER >= 80
-RT_KERNEL(wide, CONV_THREADS, 1, const conv_params p)
+#if RT_TYPE != RT_F64
+RT_KERNEL(large, CONV_THREADS, 1, const conv_params p)
 {
-    convolve<CONV_WIDE>(p);
+    convolve<LARGE_TILE>(p);
 }
 #endif
 

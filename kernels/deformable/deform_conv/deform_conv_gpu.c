@@ -180,6 +180,7 @@ typedef struct product {
     const char *kernel;
     rt_i64 rows, columns, depth;
     int tile_columns, most_parts;
+    bool samples_rows; /* so that two steps of them lie in shared memory on every tier */
 } product;
 
 static rt_i64 tiles_of(const conv_params *p, product job)
@@ -201,14 +202,17 @@ static int most_parts_of(const conv_params *p, product job)
 static void multiply(rt_gpu_call *call, conv_params *p, product job)
 {
     const rt_i64 tiles = tiles_of(p, job);
-    const int resident = rt_gpu_multiprocessors(call) * (job.tile_columns == CONV_WIDE ? 1 : 2);
+    const int tier = rt_gpu_tier(call), copies = CONV_COPIED_STEPS(tier);
+    const bool shares_multiprocessor = tier >= 80 && job.tile_columns != CONV_WIDE;
+    const int resident = rt_gpu_multiprocessors(call) * (shares_multiprocessor ? 2 : 1);
+    const int lines = (job.samples_rows ? 2 : copies) * CONV_ROWS + copies * job.tile_columns;
     p->column_tiles = rt_make_radix((int)rt_ceil_div(job.columns, job.tile_columns));
     p->steps = steps_of(p, job);
     const rt_i64 parts = lesser(tiles ? resident / tiles : 1, most_parts_of(p, job));
     p->steps_per_part = rt_max((int)rt_ceil_div(p->steps, rt_max((int)parts, 1)), 1);
     p->parts = rt_max((int)rt_ceil_div(p->steps, p->steps_per_part), 1);
     rt_gpu_launch_shared(call, job.kernel, tiles, p->parts, CONV_THREADS,
-                         CONV_SHARED_BYTES((size_t)job.tile_columns), p);
+                         (size_t)CONV_OPERAND_BYTES(tier, lines), p);
 }
 
 static void launch_threads(rt_gpu_call *call, const char *kernel, rt_i64 threads, rt_i64 blocks_y,
@@ -222,20 +226,21 @@ static rt_i64 weights_per_output(const conv_params *p)
     return (rt_i64)p->taps.value * p->weight.channels;
 }
 
-static bool has_tensor_cores(const rt_gpu_call *call)
+static int large_tile(const rt_gpu_call *call, const conv_params *p)
 {
-    return rt_gpu_tier(call) >= 80;
+    return CONV_LARGE_TILE(rt_gpu_tier(call), type_of(p));
 }
 
 static void run_forward(rt_gpu_call *call, conv_params *p, const conv_layout *layout)
 {
     const int outputs = p->output.segment;
-    product job = {"wide",    p->pixels,         outputs, weights_per_output(p),
-                   CONV_WIDE, layout->most_parts};
+    product job = {
+        "large", p->pixels, outputs, weights_per_output(p), large_tile(call, p), layout->most_parts,
+        true};
     /* Narrow tiles sample more often, but on a small map they keep more multiprocessors busy. */
     const bool fills_gpu =
         3 * tiles_of(p, job) * most_parts_of(p, job) >= 2 * (rt_i64)rt_gpu_multiprocessors(call);
-    if (!has_tensor_cores(call) || outputs <= 2 * CONV_NARROW || !fills_gpu) {
+    if (job.tile_columns == CONV_NARROW || 2 * outputs <= job.tile_columns || !fills_gpu) {
         job.kernel = "narrow";
         job.tile_columns = CONV_NARROW;
     }
@@ -262,7 +267,7 @@ static void make_input_gradient(rt_gpu_call *call, conv_params *p, const conv_la
     launch_threads(call, "count_points", p->lists.points, 1, p);
     rt_place_lists(call, &p->lists);
     launch_threads(call, "list_points", p->lists.points, 1, p);
-    rt_finish_lists(call, &p->lists, p);
+    rt_finish_lists(call, &p->lists, (rt_i64)p->image_pixels.value * p->taps.value, p);
     p->team_width =
         rt_team_width(rt_ceil_div(p->offset_group_vectors.value, CONV_LANE_VECTORS), RT_WARP);
     /* A warp to a pixel would leave most lanes idle. */
@@ -290,8 +295,7 @@ static void sample_points(rt_gpu_call *call, conv_params *p)
 static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *layout,
                          const conv_request *request)
 {
-    const bool has_cores = has_tensor_cores(call);
-    const int outputs = p->output.segment;
+    const int outputs = p->output.segment, large = large_tile(call, p);
     p->output.packed = call->workspace + layout->grad_output;
     p->columns = call->workspace + layout->columns;
     p->weight_sums = request->wants_weight ? call->workspace + layout->weight_sums : NULL;
@@ -304,17 +308,17 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
     if (p->has_column_gradient)
         multiply(call, p,
                  (product){"column_gradient", p->pixels, weights_per_output(p), outputs,
-                           has_cores ? CONV_MEDIUM : CONV_NARROW, 1});
+                           rt_min(large, CONV_MEDIUM), 1, false});
     if (request->wants_input)
         make_input_gradient(call, p, layout);
     if (request->wants_points || request->wants_weight)
         sample_points(call, p);
     if (request->wants_weight) {
-        const bool is_wide = has_cores && weights_per_output(p) > 3 * CONV_NARROW;
+        const bool is_large = large > CONV_NARROW && weights_per_output(p) > 3 * CONV_NARROW;
         multiply(call, p,
-                 (product){is_wide ? "weight_gradient_wide" : "weight_gradient_narrow", outputs,
-                           weights_per_output(p), p->pixels, is_wide ? CONV_WIDE : CONV_NARROW,
-                           layout->most_parts});
+                 (product){is_large ? "weight_gradient_large" : "weight_gradient_narrow", outputs,
+                           weights_per_output(p), p->pixels, is_large ? large : CONV_NARROW,
+                           layout->most_parts, false});
         launch_threads(call, "add_parts", rt_packed_elements(&p->weight), 1, p);
     }
 }
@@ -348,22 +352,36 @@ static void run_batches(rt_gpu_call *call, const conv_params *whole, const conv_
         launch_threads(call, "bias_gradient", (rt_i64)p.output.tensor.shape[1] * RT_WARP, 1, &p);
 }
 
-rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
+static const char *module_of(const rt_gpu_call *call, const conv_params *p,
                              const conv_request *request)
 {
     static const char *const modules[][4] = {RT_MODULE_NAMES("deform_conv_forward"),
                                              RT_MODULE_NAMES("deform_conv_backward")};
-    static const char *const tf32_modules[] = {"deform_conv_forward_tf32",
-                                               "deform_conv_backward_tf32"};
+    static const char *const rounding[] = {"deform_conv_forward_tf32", "deform_conv_backward_tf32"};
+    static const char *const splitting[] = {"deform_conv_forward_split_f32",
+                                            "deform_conv_backward_split_f32"};
+    static const char *const plain[] = {"deform_conv_forward_plain_f16",
+                                        "deform_conv_backward_plain_f16"};
+    if (type_of(p) == RT_F16 && call->scope.context->feigns_tensor_cores)
+        return plain[request->way];
+    if (type_of(p) == RT_F32 && request->allows_tf32)
+        return rounding[request->way];
+    if (type_of(p) == RT_F32 && call->scope.context->splits_float32)
+        return splitting[request->way];
+    return modules[request->way][type_of(p)];
+}
+
+rtdet_status conv_run_on_gpu(const rt_check *check, const conv_params *p,
+                             const conv_request *request)
+{
     if (goes_directly(p, request))
         return convolve_directly(check, *p);
     if (conv_is_thin(p, request))
         return conv_run_thin(check, *p, request);
     const conv_layout layout = lay_out(p, request);
-    const bool is_tf32 = type_of(p) == RT_F32 && request->allows_tf32;
-    rt_gpu_call call =
-        rt_gpu_begin(check, layout.size,
-                     is_tf32 ? tf32_modules[request->way] : modules[request->way][type_of(p)]);
+    rt_gpu_call call = rt_gpu_enter(check, layout.size);
+    if (!call.status)
+        rt_gpu_load(&call, module_of(&call, p, request));
     if (!call.status && layout.size > 0)
         run_batches(&call, p, &layout, request);
     return rt_gpu_end(&call);

@@ -12,14 +12,20 @@
 #define CONV_THREADS 256
 
 /* A block's tile of a matrix product, and the vectors of the inner dimension that it takes in one
- * step. Only tensor cores have the two wider tiles. */
+ * step. */
 #define CONV_ROWS 128
 #define CONV_NARROW 64
 #define CONV_MEDIUM 128
 #define CONV_WIDE 256
 #define CONV_STEP_VECTORS 8
-/* Two steps' operands. */
-#define CONV_SHARED_BYTES(columns) (2 * (CONV_ROWS + (columns)) * CONV_STEP_VECTORS * 16)
+#define CONV_LARGE_TILE(tier, type) \
+    ((type) == RT_F64 ? CONV_NARROW : (tier) >= 80 ? CONV_WIDE : CONV_MEDIUM)
+
+/* In shared memory (tile_operands.cuh). */
+#define CONV_RUN_PADDING(tier) ((tier) == 70 ? 2 : 0)
+#define CONV_COPIED_STEPS(tier) ((tier) >= 80 ? 2 : 1)
+#define CONV_OPERAND_BYTES(tier, lines) \
+    ((lines) * (CONV_STEP_VECTORS + CONV_RUN_PADDING(tier)) * 16)
 
 /* Forward, pixels are numbered down strips of this width, so that a tile's points lie together. */
 #define CONV_STRIP 16

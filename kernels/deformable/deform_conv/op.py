@@ -45,6 +45,18 @@ DEFORM_CONV2D = Function(
     wrapper=True,
 )
 
+
+def products(name: str) -> list[Module]:
+    """float16 and strict float32 have two each: not all GPUs of a tier gain from tensor cores."""
+    return [
+        Module(name, "f16", tiers="70:7.0 75:7.0 80:7.0"),
+        Module(name, "bf16 tf32", tiers="80:7.0"),
+        Module(name, "f32 f64"),
+        Module(f"{name}_plain", "f16", f"{name}.cu"),
+        Module(f"{name}_split", "f32", f"{name}.cu", tiers="80:7.0"),
+    ]
+
+
 OPS = [
     Op(
         "deform_conv",
@@ -99,10 +111,8 @@ OPS = [
             )
         ],
         modules=[
-            Module("deform_conv_forward", "f16 bf16 f32 tf32", tiers="80:7.0"),
-            Module("deform_conv_backward", "f16 bf16 f32 tf32", tiers="80:7.0"),
-            Module("deform_conv_forward", "f64"),
-            Module("deform_conv_backward", "f64"),
+            *products("deform_conv_forward"),
+            *products("deform_conv_backward"),
             Module("deform_conv_forward_direct"),
             Module("deform_conv_forward_thin", "f16 bf16 f32"),
             Module("deform_conv_backward_thin", "f16 bf16 f32"),

@@ -1,0 +1,51 @@
+"""Which GPUs multiply on tensor cores. Each also launches its largest tile, within its shared memory."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support.build import DRIVER, ROOT
+
+PROGRAM = """
+import sys
+import numpy as np
+from support.c_api import Backend, Result, options
+ones = np.ones((136, 16, 1, 1), sys.argv[1])
+settings = options("deform_conv", stride=(1, 1), dilation=(1, 1))
+tensors = [ones[:1], 0 * ones[:1, :2], None, ones, None, Result((1, 136, 1, 1), ones.dtype)]
+assert (Backend(on_gpu=True).run("deform_conv_forward", tensors, settings)[0] == 16).all()
+"""
+
+
+@pytest.mark.skipif(DRIVER == "real", reason="needs other GPUs than the real one")
+@pytest.mark.parametrize(
+    ("gpu", "name", "dtype", "module", "tier"),
+    [
+        (61, "NVIDIA GeForce GTX 1080", "float16", "f16", 50),
+        (70, "Tesla V100-SXM2-16GB", "float16", "f16", 70),
+        (75, "Tesla T4", "float16", "f16", 75),
+        (75, "NVIDIA GeForce GTX 1660 SUPER", "float16", "plain_f16", 50),
+        (75, "Quadro T1000", "float16", "plain_f16", 50),
+        (80, "NVIDIA A100-PCIE-40GB", "float32", "split_f32", 80),
+        (89, "NVIDIA GeForce RTX 4090", "float32", "f32", 50),
+        (90, "NVIDIA H100 80GB HBM3", "float32", "split_f32", 80),
+        (100, "NVIDIA B200", "float32", "split_f32", 80),
+        (120, "NVIDIA GeForce RTX 5090", "float32", "f32", 50),
+    ],
+)
+def test_choice(gpu, name, dtype, module, tier):
+    variables = {
+        "EMULATED_GPUS": str(gpu),
+        "EMULATED_NAME": name,
+        "RTDET_IMAGES": "ptx",
+        "RTDET_LOG": "info",
+    }
+    result = subprocess.run(
+        [sys.executable, "-c", PROGRAM, dtype], env={**os.environ, **variables}, cwd=ROOT / "tests",
+        capture_output=True, text=True, check=False,
+    )  # fmt: skip
+    assert result.returncode == 0, result.stderr
+    assert re.search(f"deform_conv_forward_{module} on .* tier={tier}", result.stderr)
