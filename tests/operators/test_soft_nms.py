@@ -68,6 +68,65 @@ def test_batch_too_large_for_shared_memory(backend):
         check([result[image] for result in found], boxes[image], scores[image], min_score=0.3)
 
 
+def many_labelled_boxes(rng, real=f32):
+    """Over 1,024, with labels of very different frequency, and scores of which some are too low."""
+    labels = rng.permutation(np.arange(1100) ** 2 % 9 * 1000 - 3000)
+    labels[7] = 5
+    return random_boxes(rng, 1100, 12).astype(real), real(rng.permutation(1100) / 1100), labels
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_boxes_go_label_by_label(host_or_gpu, seed):
+    boxes, scores, labels = many_labelled_boxes(
+        np.random.default_rng(seed), [f32, np.float64][seed % 2]
+    )
+    scores[7] = 0.01
+    values = {"method": seed % 3, "strict": seed // 2, "min_score": 0.6}
+    room = [100, 9, 1200, 20][seed]
+    check(
+        soft_nms(host_or_gpu, boxes, scores, labels, room, **values),
+        boxes,
+        scores,
+        labels,
+        **values,
+    )
+
+
+@pytest.mark.parametrize("min_score", [-1.2, 5])
+def test_negative_scores_of_many_labelled_boxes(host_or_gpu, min_score):
+    """They rise as they decay. If all are too low, the first box alone comes out."""
+    boxes, scores, labels = many_labelled_boxes(np.random.default_rng(0))
+    found = soft_nms(host_or_gpu, boxes, scores - 2, labels, 30, min_score=min_score)
+    check(found, boxes, scores - 2, labels, min_score=min_score)
+
+
+def test_tied_scores_of_many_boxes_go_as_in_a_list_for_each_label(host_or_gpu):
+    rng = np.random.default_rng(0)
+    boxes, _, labels = (
+        np.stack(pair) for pair in zip(*(many_labelled_boxes(rng) for _ in range(2)))
+    )
+    scores, values = f32(rng.integers(3, 5, (2, 1100)) / 4), {**DEFAULTS, "min_score": 0.7}
+    keep, kept_scores, count = soft_nms(host_or_gpu, boxes, scores, labels, 200, **values)
+    for image in range(2):
+        emitted = []
+        for label in dict.fromkeys(labels[image]):
+            members = np.flatnonzero(labels[image] == label)
+            indices, lowered = reference.soft_nms(
+                boxes[image, members], scores[image, members], None, **values
+            )
+            emitted += zip(members[indices], lowered)
+        emitted.sort(key=lambda pair: -pair[1])
+        assert list(zip(keep[image], kept_scores[image]))[: count[image]] == emitted[:200]
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("labels", [None, np.arange(15_000) % 7 // 6])
+def test_lists_that_take_several_launches(gpu, labels):
+    rng = np.random.default_rng(0)
+    boxes, scores = random_boxes(rng, 15_000, 2000), f32(rng.permutation(15_000) / 15_000 + 1)
+    check(soft_nms(gpu, boxes, scores, labels), boxes, scores, labels)
+
+
 @pytest.mark.parametrize(("strict", "scores"), [(0, [1, 0.375, 0]), (1, [1, 0.75, 0.015625])])
 def test_conventions(host_or_gpu, strict, scores):
     """The second box is right at the threshold. The third is apart, and scores too low."""

@@ -52,6 +52,31 @@ RT_FN int decay(const soft_nms_params *p, const candidate *emitted, candidate *o
     return other->score < (rt_real)p->min_score;
 }
 
+/* A box as its list emitted it. */
+typedef struct emission {
+    rt_real score;
+    rt_real least_so_far; /* of the list's scores, which rise only if they are negative */
+    int index, list;      /* a list is named by the least index in it */
+} emission;
+
+RT_FN emission emission_after(const emission *previous, const candidate *box, int list)
+{
+    const int has_risen = previous && outranks(box->score, previous->least_so_far);
+    const emission made = {box->score, has_risen ? previous->least_so_far : box->score, box->index,
+                           list};
+    return made;
+}
+
+/* How lists are merged. Each has its own order, of which `is_earlier` speaks. */
+RT_FN int comes_before(const emission *a, const emission *b, int is_earlier)
+{
+    if (outranks(a->least_so_far, b->least_so_far))
+        return 1;
+    if (outranks(b->least_so_far, a->least_so_far))
+        return 0;
+    return a->list == b->list ? is_earlier : a->list < b->list;
+}
+
 RT_FN void store_emitted(const soft_nms_params *p, int image, int slot, int index, rt_real score)
 {
     const rt_i64 *stride = p->kept_scores.stride;
