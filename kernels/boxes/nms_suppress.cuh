@@ -15,7 +15,7 @@
 
 constexpr int WARPS = NMS_SUPPRESS_THREADS / RT_WARP;
 // The undecided overlaps that a thread can note before it has to wait for one.
-constexpr int MAX_THREATS = sizeof(stored_box) <= 32 ? 8 : 4;
+constexpr int MAX_THREATS = (sizeof(stored_box) <= 32 ? 8 : 4) / (RT_IS_TURING ? 2 : 1);
 
 // A group's verdicts are one word, which only ever gains bits: so readers need no fence.
 struct verdicts {
@@ -125,7 +125,7 @@ RT_FN rt_u32 find_near(rival_group &rivals, box_core core, bool is_live, const c
     rivals.lanes[own_slot] = (unsigned char)rt_lane();
     __syncwarp();
 
-    constexpr int AT_ONCE = 4;
+    constexpr int AT_ONCE = RT_IS_TURING ? 2 : 4;
     const int count = __popc(live);
     rt_u32 near = 0;
     RT_UNROLL
@@ -292,11 +292,10 @@ RT_KERNEL(suppress, NMS_SUPPRESS_THREADS, 2, const nms_params p)
     const image_workspace space = workspace_of(p, image);
     const int rank = group * RT_WARP + rt_lane();
     const bool takes_part = rank < p.boxes_per_image && !is_too_late;
-    const int index = takes_part ? space.order[rank] : -1;
 
     contender me = {takes_part ? load_ranked(p, space.ranked[group]) : ranked_box{},
-                    takes_part ? space.ranked[group].cores[rt_lane()] : box_core{}, index < 0,
-                    &threats[0][threadIdx.x], 0};
+                    takes_part ? space.ranked[group].cores[rt_lane()] : box_core{},
+                    !takes_part || space.order[rank] < 0, &threats[0][threadIdx.x], 0};
 
     // The last warp has the fewest earlier groups to scan.
     if (rt_warp() == WARPS - 1)
@@ -307,6 +306,9 @@ RT_KERNEL(suppress, NMS_SUPPRESS_THREADS, 2, const nms_params p)
 
     if (!known.kept && group < p.groups - 1)
         return;
+    // Read again, since the scan has no register to keep it in.
+    const int index =
+        has_lane(known.kept, rt_lane()) ? space.order[group * RT_WARP + rt_lane()] : -1;
     const int first_slot = count_kept_before(space, group, &kept_before);
     if (rt_warp() == 0)
         write_result(p, image, group, index, known.kept, first_slot);

@@ -63,20 +63,55 @@ RT_FN void fill_slot(const rt_cell_lists &lists, int slot, int number, rt_point 
         store_entry(lists, slot, number, point);
 }
 
-// By counting. That is quadratic in a list's length, but has a thread for each entry.
+// Sorts each `span` entries of a list, with a thread to an entry. count_before(numbers, count,
+// number) is how many of those come before this one. A list that is sorted whole goes to `entries`.
+template <typename Count>
+RT_FN void sort_spans(const list_params &p, int slot, rt_i64 span, Count count_before)
+{
+    const int number = p.lists.unsorted[slot];
+    if (number < 0) {
+        p.lists.sorted[slot] = -1;
+        return;
+    }
+    const rt_point point = point_to_list(p, number);
+    const rt_range list = p.lists.lists[point.index];
+    const int skipped = (int)((slot - list.first) & -span), first = list.first + skipped;
+    const int count = list.count - skipped < span ? list.count - skipped : (int)span;
+    const int place = first + count_before(p.lists.unsorted + first, count, number);
+    if (list.count <= span)
+        store_entry(p.lists, place, number, point);
+    else if (slot == list.first)
+        atomicMax(&p.lists.lists[p.lists.cells].first, list.count);
+    p.lists.sorted[list.count <= span ? slot : place] = list.count <= span ? -1 : number;
+}
+
 RT_KERNEL(sort_lists, RT_LIST_THREADS, 4, const list_params p)
 {
     if (rt_thread_index() >= p.lists.lists[p.lists.cells].count)
         return;
-    const int number = p.lists.unsorted[rt_thread_index()];
-    const rt_point point = point_to_list(p, number);
-    const rt_range list = p.lists.lists[point.index];
-    const int *numbers = p.lists.unsorted + list.first;
-    int before = 0;
-    RT_UNROLL_BY(8)
-    for (int i = 0; i < list.count; i++)
-        before += numbers[i] < number;
-    store_entry(p.lists, list.first + before, number, point);
+    sort_spans(p, (int)rt_thread_index(), RT_LIST_RUN, [](const int *numbers, int count, int own) {
+        int before = 0;
+        RT_UNROLL_BY(8)
+        for (int i = 0; i < count; i++)
+            before += numbers[i] < own;
+        return before;
+    });
+}
+
+RT_KERNEL(merge_lists, RT_LIST_THREADS, 4, const list_params p)
+{
+    const rt_range all = p.lists.lists[p.lists.cells];
+    const int longest = all.first, run = p.lists.sorted_run;
+    for (rt_i64 slot = rt_thread_index(); longest > run && slot < all.count;
+         slot += (rt_i64)gridDim.x * RT_LIST_THREADS)
+        sort_spans(p, (int)slot, (rt_i64)run * RT_LIST_MERGED_RUNS,
+                   [&](const int *numbers, int count, int own) {
+                       int before = 0;
+                       for (; count > 0; count -= run, numbers += count > 0 ? run : 0)
+                           before += rt_count_leading(rt_min(count, run),
+                                                      [&](int i) { return numbers[i] < own; });
+                       return before;
+                   });
 }
 
 #endif

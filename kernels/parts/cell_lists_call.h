@@ -19,7 +19,7 @@ static inline rt_list_layout rt_reserve_lists(size_t *workspace_size, rt_i64 cel
     rt_list_layout layout = {.is_sorted = is_sorted};
     layout.lists = rt_reserve(workspace_size, (cells + 1) * (rt_i64)sizeof(rt_range));
     layout.entries = rt_reserve(workspace_size, points * RT_POINT_BYTES(type));
-    layout.unsorted = rt_reserve(workspace_size, is_sorted ? points * (rt_i64)sizeof(int) : 0);
+    layout.unsorted = rt_reserve(workspace_size, is_sorted ? 2 * points * (rt_i64)sizeof(int) : 0);
     return layout;
 }
 
@@ -30,9 +30,13 @@ static inline rt_cell_lists rt_start_lists(rt_gpu_call *call, rt_list_layout lay
                                            int points)
 {
     char *start = call->workspace;
-    const rt_cell_lists lists = {(rt_range *)(start + layout.lists), start + layout.entries,
-                                 layout.is_sorted ? (int *)(start + layout.unsorted) : NULL, cells,
-                                 points};
+    int *numbers = layout.is_sorted ? (int *)(start + layout.unsorted) : NULL;
+    const rt_cell_lists lists = {.lists = (rt_range *)(start + layout.lists),
+                                 .entries = start + layout.entries,
+                                 .unsorted = numbers,
+                                 .sorted = numbers ? numbers + points : NULL,
+                                 .cells = cells,
+                                 .points = points};
     rt_gpu_launch(call, "clear_lists", rt_ceil_div(cells + 1, RT_LIST_THREADS), 1, RT_LIST_THREADS,
                   &lists);
     return lists;
@@ -44,13 +48,25 @@ static inline void rt_place_lists(rt_gpu_call *call, const rt_cell_lists *lists)
                   RT_LIST_THREADS, lists);
 }
 
-/* `lists` is a part of `params`. */
-static inline void rt_finish_lists(rt_gpu_call *call, const rt_cell_lists *lists,
+/* `lists` is a part of `params`. No list can be longer than `longest`. */
+static inline void rt_finish_lists(rt_gpu_call *call, rt_cell_lists *lists, rt_i64 longest,
                                    const void *params)
 {
-    if (lists->unsorted)
-        rt_gpu_launch(call, "sort_lists", rt_ceil_div(lists->points, RT_LIST_THREADS), 1,
+    enum { BLOCKS_PER_MULTIPROCESSOR = 8 };
+    if (!lists->unsorted)
+        return;
+    const int blocks = (int)rt_ceil_div(lists->points, RT_LIST_THREADS);
+    rt_gpu_launch(call, "sort_lists", blocks, 1, RT_LIST_THREADS, params);
+    for (rt_i64 run = RT_LIST_RUN; run < longest; run *= RT_LIST_MERGED_RUNS) {
+        int *spare = lists->unsorted;
+        lists->unsorted = lists->sorted;
+        lists->sorted = spare;
+        lists->sorted_run = (int)run;
+        /* Few blocks, since they mostly find nothing to do. */
+        rt_gpu_launch(call, "merge_lists",
+                      rt_min(blocks, BLOCKS_PER_MULTIPROCESSOR * rt_gpu_multiprocessors(call)), 1,
                       RT_LIST_THREADS, params);
+    }
 }
 
 #endif

@@ -26,7 +26,7 @@ RT_KERNEL(pack, RT_TILE_THREADS, 4, const rt_packing p)
     for_block_tiles(tile, p, [&](int first_channel) {
         load_tile(tile, p);
         __syncthreads();
-        for_packed_elements(tile, p, first_channel, [&](rt_real value, rt_i64 at) {
+        for_packed_elements(tile, p, first_channel, [&](rt_real value, rt_i64 at, int) {
             ((rt_scalar *)p.packed)[at] = rt_narrow(value);
         });
     });

@@ -6,7 +6,8 @@
 #include "kernels/base/device.cuh"
 #include "kernels/parts/packing.h"
 
-constexpr int TILE_CHANNELS = RT_TILE_CHANNELS(RT_TYPE);
+// With smaller tiles than it was launched for, a block takes two.
+constexpr int TILE_CHANNELS = RT_TILE_CHANNELS(RT_IS_TURING ? RT_F64 : RT_TYPE);
 constexpr int TILE_STEPS = RT_TILE_PLACES * TILE_CHANNELS / RT_TILE_THREADS;
 // While a kernel works on a tile, a warp has some places, and a lane every 32nd channel.
 constexpr int WARP_PLACES = RT_TILE_PLACES * RT_WARP / RT_TILE_THREADS;
@@ -137,7 +138,8 @@ RT_FN void store_tile(rt_tile &tile, const rt_packing &p)
                           [](rt_scalar &element, rt_real value) { element = rt_narrow(value); });
 }
 
-// Calls visit(value, offset in the packed copy) for each element that the copy has.
+// Calls visit(value, offset in the packed copy, place in the tile) for each element that the copy
+// has.
 template <typename Visit>
 RT_FN void for_packed_elements(rt_tile &tile, const rt_packing &p, int first_channel, Visit visit)
 {
@@ -150,16 +152,16 @@ RT_FN void for_packed_elements(rt_tile &tile, const rt_packing &p, int first_cha
         return;
     RT_UNROLL_BY(8)
     for (int place = first; place < places; place += STEP)
-        visit(tile.values[place][channel], corner + (rt_i64)place * p.channels);
+        visit(tile.values[place][channel], corner + (rt_i64)place * p.channels, place);
 }
 
-// Writes the tensor from its packed copy, whose elements read(offset) gives.
+// Writes the tensor from its packed copy, whose elements read(offset, place in the tile) gives.
 template <typename Read> RT_FN void unpack_tiles(const rt_packing &p, Read read)
 {
     __shared__ rt_tile tile;
     for_block_tiles(tile, p, [&](int first_channel) {
         for_packed_elements(tile, p, first_channel,
-                            [&](rt_real &value, rt_i64 at) { value = read(at); });
+                            [&](rt_real &value, rt_i64 at, int place) { value = read(at, place); });
         __syncthreads();
         store_tile(tile, p);
     });

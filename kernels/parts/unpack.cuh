@@ -6,7 +6,7 @@
 
 RT_KERNEL(unpack, RT_TILE_THREADS, 4, const rt_packing p)
 {
-    unpack_tiles(p, [&](rt_i64 at) { return p.packed ? ((const rt_real *)p.packed)[at] : 0; });
+    unpack_tiles(p, [&](rt_i64 at, int) { return p.packed ? ((const rt_real *)p.packed)[at] : 0; });
 }
 
 #endif

@@ -29,7 +29,8 @@ static gpu_plan plan_for_gpu(sampling_call *call)
             !plan.is_exact && type == RT_F32 && !rt_is_worth_packing(&p->grad_input, 4 * visits);
         const rt_i64 sum_size = plan.is_exact ? rt_exact_sum_size(type) : (rt_i64)sizeof(float);
         if (!plan.adds_in_place) {
-            rt_reserve(&plan.workspace_size, sizeof *p->largest);
+            rt_reserve(&plan.workspace_size,
+                       call->grad_input->shape[0] * (rt_i64)sizeof *p->largest);
             plan.sums = rt_reserve(&plan.workspace_size, call->grad_input->elements * sum_size);
         }
         p->bytes_to_clear = (rt_i64)plan.workspace_size;

@@ -28,7 +28,7 @@ RT_FN void add_sample(const rt_view &map, const placed_sample &sample, Offset of
     }
 }
 
-RT_KERNEL(pool, SAMPLING_THREADS, 3, const sampling_params p)
+RT_KERNEL(pool, SAMPLING_THREADS, RT_BLOCKS(3, 2), const sampling_params p)
 {
     __shared__ rt_tile tile;
     const rt_view &map = p.input.view;

@@ -40,7 +40,8 @@ typedef struct sampling_params {
     rt_packing grad_input;
     rt_view sums; /* shaped as the input */
     rt_i64 bytes_to_clear;
-    int *largest; /* exponent field in the output's gradient; the workspace starts with it */
+    int *largest; /* exponent field in each image's part of the output's gradient; first in the
+                     workspace */
     int term_bits, is_backward;
 } sampling_params;
 

@@ -37,6 +37,7 @@ struct sample_round {
     placed_sample own;
     rt_u32 weighty; // the lanes whose samples touch the map
     bool is_first;
+    int image; // of this lane's bin, or -1
 };
 
 // Calls take(sample) for the round's samples of one of the warp's bins.
@@ -55,21 +56,31 @@ template <typename Take> RT_FN void for_bin_samples(const sample_round &round, i
     }
 }
 
-// Calls take(round) at least once, and until no bin of the warp has a sample left.
-template <typename Take>
-RT_FN void for_rounds(const sampling_params &p, const rt_view &map, int first_channel, Take take)
+// Each BIN_LANES threads have one of the tile's bins. Past the last bin it is the first.
+RT_FN rt_i64 own_place()
 {
-    const rt_i64 place = first_place_of_tile() + threadIdx.x / BIN_LANES;
-    bin_place bin = {place < p.pooled.places ? place : 0, 0, {0, 0}};
+    return first_place_of_tile() + threadIdx.x / BIN_LANES;
+}
+
+RT_FN bin_plan plan_own_bin(const sampling_params &p, int first_channel)
+{
+    bin_place bin = {own_place() < p.pooled.places ? own_place() : 0, 0, {0, 0}};
     bin.at[RT_X] = rt_take_digit(&bin.roi, p.pooled.columns);
     bin.at[RT_Y] = rt_take_digit(&bin.roi, p.pooled.rows);
     rt_i64 section = first_channel;
     rt_take_digit(&section, p.pooled.padded_segment);
     bin.section = (int)section;
+    return plan_bin(&p, bin);
+}
 
-    const bin_plan plan = plan_bin(&p, bin);
+// Calls take(round) at least once, and until no bin of the warp has a sample left.
+template <typename Take>
+RT_FN void for_rounds(const sampling_params &p, const rt_view &map, int first_channel, Take take)
+{
+    const bin_plan plan = plan_own_bin(p, first_channel);
     const int columns = plan.samples.count[RT_X];
-    const bool has_samples = place < p.pooled.places && plan.samples.image >= 0 && columns > 0;
+    const bool has_samples =
+        own_place() < p.pooled.places && plan.samples.image >= 0 && columns > 0;
     const int rows = has_samples ? plan.samples.count[RT_Y] : 0;
     bool is_first = true;
     RT_NO_UNROLL
@@ -82,7 +93,7 @@ RT_FN void for_rounds(const sampling_params &p, const rt_view &map, int first_ch
         const rt_real *weights = own.weights;
         const bool is_weighty =
             weights[0] != 0 || weights[1] != 0 || weights[2] != 0 || weights[3] != 0;
-        take(sample_round{own, rt_ballot(is_weighty), is_first});
+        take(sample_round{own, rt_ballot(is_weighty), is_first, plan.samples.image});
     }
 }
 

@@ -192,3 +192,20 @@ def test_gradients_repeat_in_any_thread_order(gpu, monkeypatch):
         results = attend(gpu, *draw(*SHAPES["crowded"]), deterministic=1)
         gradients.add(b"".join(result.tobytes() for result in results))
     assert len(gradients) == 1
+
+
+@pytest.mark.parametrize(
+    ("queries", "points"),
+    [(256, 4), (205, 5), (700, 8), pytest.param(2100, 32, marks=pytest.mark.thorough)],
+)
+def test_repeatable_gradient_of_crowded_points(gpu, monkeypatch, queries, points):
+    """A cell's list is sorted in runs of 1,024, which are then merged 64 at a time."""
+    *inputs, locations, weights, grad = draw([(3, 4)], queries, 2, 4, points, images=1)
+    locations[:, :, 0] = 0.5 + locations[:, :, 0] / 20 + [0, 0.1]
+    gradients = set()
+    for order in ("reverse", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        found = attend(gpu, *inputs, locations, weights, grad, wanted=[0], deterministic=1)
+        gradients.add(found[1].tobytes())
+    assert len(gradients) == 1
+    assert_close(found, reference(*inputs, locations, weights, grad)[:2])

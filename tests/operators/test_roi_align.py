@@ -316,3 +316,48 @@ def test_results_repeat_bit_for_bit_in_any_thread_order(gpu, monkeypatch):
         gradients = gpu.roi_align_backward(*arguments), gradient_by_index(gpu, *arguments)
         results.add(b"".join(result.tobytes() for result in (output, *gradients)))
     assert len(results) == 1
+
+
+def crowded_rois(rng, shape):
+    """Zeros as padding, a crowd on the corner of four tiles, and some boxes anywhere."""
+    crowd = f32([shape[0] - 1, 12, 12, 19, 19]) + rng.random((130, 5)) * [0, 2, 2, 2, 2]
+    rois = np.vstack([np.zeros((150, 5)), crowd, random_rois(rng, 20, shape)])
+    return f32(rng.permutation(rois))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels", "mode", "layout"),
+    [
+        (f32, 20, "avg", "contiguous"),
+        (bfloat16, 16, "avg", "channels_last"),
+        (np.float64, 9, "avg", "scattered"),
+        (f32, 3, "max", "contiguous"),
+    ],
+)
+def test_crowded_tiles_are_split_and_still_repeat(gpu, monkeypatch, dtype, channels, mode, layout):
+    rng, shape, options = (
+        np.random.default_rng(0),
+        (2, channels, 20, 35),
+        {"ratio": 1, "mode": mode},
+    )
+    rois, features = crowded_rois(rng, shape), rng.normal(size=shape).astype(dtype)
+    grad = rng.normal(size=(len(rois), channels, 2, 2)).astype(dtype)
+    argmax = c_api.Backend(on_gpu=False).roi_align(features, rois, (2, 2), **options)[1]
+    gradients = set()
+    for order in ("reverse", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        found = gpu.roi_align_backward(grad, rois, shape, argmax, (layout,) * 2, **options)
+        gradients.add(found.tobytes())
+    assert len(gradients) == 1
+    assert_close([found], reference.roi_align(features, rois, (2, 2), grad, **options)[1:])
+
+
+@pytest.mark.real_gpu
+def test_crowds_that_need_every_helper(gpu):
+    """With 2,048 channels there are four helpers, and each of two tiles has exactly two shares."""
+    rois = f32([[0, 1, 1, 2, 2], [0, 17, 1, 18, 2]]).repeat(144, 0)
+    grad = np.random.default_rng(0).integers(-4, 5, (288, 2048, 1, 1)).astype(f32)
+    found = gpu.roi_align_backward(grad, rois, (1, 2048, 3, 20), ratio=1)
+    expected = np.zeros_like(found)
+    expected[0, :, 1, [1, 17]] = grad.reshape(2, 144, -1).sum(1)
+    np.testing.assert_array_equal(found, expected)

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 from support import formulas
 from support.c_api import Result, like, options
@@ -255,3 +256,16 @@ def test_repeatable_sums_keep_their_range_and_their_infinities(gpu, scale):
     tensors = [grad, None, grid, Result((1, 6, 1, 1), f32), None]
     (gradient,) = gpu.run("roi_crop_backward", tensors, options("roi_crop", deterministic=1))
     np.testing.assert_allclose(gradient.ravel() / scale, [3, INF, -INF, NAN, NAN, 1e-4], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [f32, bfloat16, np.float64])
+@pytest.mark.parametrize("size", [(1, 1), (7, 7)])
+def test_an_outlier_in_one_image_leaves_the_repeatable_gradient_of_the_others(gpu, dtype, size):
+    """Samples hang over the edges, where one image's pixels follow another's in memory."""
+    rng = np.random.default_rng(0)
+    features, grid = np.zeros((3, 70, 2, 2), dtype), rng.uniform(-2, 2, (12, *size, 2))
+    grid, grad = grid.astype(coordinates(features)), rng.normal(size=(12, 70, *size)).astype(dtype)
+    grad[4:8, -1] *= dtype(1e30)
+    found = crop(gpu, features, grid, grad, deterministic=True)[1]
+    expected = formulas.with_gradients(formulas.roi_crop, [features, grid], grad)[1]
+    assert_close(found, expected)  # image by image

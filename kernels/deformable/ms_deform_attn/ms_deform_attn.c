@@ -114,7 +114,7 @@ static void gather_values(rt_gpu_call *call, attention_params *p)
      * hold the coarsest level. */
     enum { CROWD = 4, EARLY_SHARE = 32 };
     const int planes = p->images * p->heads.value;
-    rt_finish_lists(call, &p->lists, p);
+    rt_finish_lists(call, &p->lists, (rt_i64)p->queries * p->query_points, p);
     const bool is_crowded = p->queries * p->query_points / CROWD >= p->rows;
     p->run_lanes = rt_max(p->team_width, is_crowded ? RT_WARP : ATTENTION_RUN_LANES);
     const int tiles = (int)rt_ceil_div(p->rows, ATTENTION_RUN * RT_LIST_THREADS / p->run_lanes);

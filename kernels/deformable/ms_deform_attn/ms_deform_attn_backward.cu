@@ -155,8 +155,13 @@ RT_KERNEL(differentiate, ATTENTION_THREADS, VECTORIZED &&RT_TYPE != RT_F64 ? 2 :
             add_round_dots(p, us, vector + us.lane, table);
         __syncwarp();
         const corner_reals dots = table.dots[slot_of(threadIdx.x)];
+        // A shuffle that changes nothing keeps the stores' addresses from being made ahead, and
+        // spilled.
+        query_head who = us.who;
+        if (RT_IS_TURING)
+            who.query = __shfl_sync(RT_ALL_LANES, who.query, rt_lane());
         if (is_there)
-            store_point_gradient(&p, us.who, own.level, own.within,
+            store_point_gradient(&p, who, own.level, own.within,
                                  level_of_point(&p, levels, own.level, own.within), &own.located,
                                  dots.at);
         if (is_listed)

@@ -64,7 +64,8 @@ template <bool VECTORIZED> RT_FN void attend(const attention_params &p)
         store_row(rows_of<VECTORIZED>(p, p.output, us.who, vector), us.who.query, sums);
 }
 
-RT_KERNEL(attend, ATTENTION_THREADS, RT_TYPE == RT_F64 ? 2 : 3, const attention_params p)
+RT_KERNEL(attend, ATTENTION_THREADS, RT_TYPE == RT_F64 ? 2 : RT_BLOCKS(3, 2),
+          const attention_params p)
 {
     attend<true>(p);
 }

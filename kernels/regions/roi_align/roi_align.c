@@ -1,17 +1,11 @@
-/* RoIAlign: choose and launch. */
+/* RoIAlign: plan a call, and launch the forward pass. */
 #include "kernels/regions/roi_align/roi_align_steps.h"
 
 #include <float.h>
-#include <stdlib.h>
 
-#include "kernels/parts/float_sums_call.h"
+#include "ops/gpu_call.h"
 
 RT_HOST_VERSIONS(roi_align_forward_cpu, roi_align_params);
-RT_HOST_VERSIONS(roi_align_backward_cpu, roi_align_params);
-
-#define CACHE_LINE 128
-/* Backward, a tile's blocks run side by side, and so find its RoIs in the cache. */
-#define ADJACENT_GROUPS 16
 
 static const struct convention {
     double shift, end_offset, least_extent;
@@ -31,11 +25,6 @@ static roi_planes planes_of(const rt_operand *tensor)
         .has_narrow_channel_stride = stride[1] >= INT32_MIN && stride[1] <= INT32_MAX,
         .is_packed = stride[1] == 1 && tensor->shape[1] % ROI_BLEND_GROUP(tensor->view.type) == 0 &&
                      addresses % 16 == 0};
-}
-
-static int64_t piece_count(const roi_align_params *p)
-{
-    return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
 }
 
 static void cut_into_pieces(roi_align_params *p, int axis, int piece_bins)
@@ -94,12 +83,6 @@ static roi_channel_shares deal_channels(const roi_align_params *p, int64_t piece
     return shares;
 }
 
-static void split_indices_by(roi_align_params *p, const int size[2])
-{
-    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
-    p->radices[RT_X] = rt_make_radix(size[RT_X]);
-}
-
 /* The pieces of a large box on a large map, such as a mask's, would be long jobs and too wide to
  * blend. But an RoI that is one piece stays whole: those are mostly small, whatever the map. */
 static void shrink_pieces(roi_align_params *p)
@@ -148,107 +131,6 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
         p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
         rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
     }
-    return rt_gpu_end(&call);
-}
-
-static int64_t index_rows(const roi_align_params *p)
-{
-    return (int64_t)p->images + p->tiles[RT_Y] + p->tiles[RT_X];
-}
-
-static int channel_groups(const roi_align_params *p)
-{
-    return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
-}
-
-static rt_tensor map_tensor(const roi_align_params *p)
-{
-    return (rt_tensor){p->map.view, {p->images, p->channels, p->map.size[RT_Y], p->map.size[RT_X]}};
-}
-
-static int channel_quads(const roi_align_params *p)
-{
-    return (int)rt_ceil_div(p->channels, ROI_ATOMIC_CHANNELS);
-}
-
-/* A tile visits all the pieces of an enlarged box in turn, and few channels make few tiles. */
-static bool adds_atomically(const roi_align_params *p)
-{
-    enum { MANY_PIECES = 9, SOME_CHANNELS = 32 };
-    const bool is_fine = (int64_t)p->pieces[RT_Y] * p->pieces[RT_X] >= MANY_PIECES;
-    if (p->channels > (is_fine ? SOME_CHANNELS : ROI_ATOMIC_CHANNELS) || p->is_max ||
-        p->is_deterministic)
-        return false;
-    const rt_tensor map = map_tensor(p);
-    return rt_can_have_float_sums(&map) && piece_count(p) * channel_quads(p) <= INT32_MAX;
-}
-
-static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
-{
-    enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
-    static const char *const modules[] = RT_MODULE_NAMES("roi_align_backward_by_atomics");
-    const rt_tensor map = map_tensor(p);
-    const int64_t jobs = piece_count(p) * channel_quads(p);
-    rt_gpu_call call = rt_gpu_begin(check, rt_float_sums_size(&map), modules[map.view.type]);
-    const rt_float_sums sums = rt_clear_sums(&call, &map);
-    p->sums = sums.view;
-    p->channel_quads = rt_make_radix(channel_quads(p));
-    if (!call.status && jobs > 0) {
-        const int blocks_per_piece = (int)rt_ceil_div(
-            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), jobs);
-        rt_gpu_launch(&call, "scatter", jobs, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
-                      ROI_FEW_THREADS, p);
-    }
-    rt_store_sums(&call, &sums);
-    return rt_gpu_end(&call);
-}
-
-/* In a small job, every block tests every piece for less than a launch and a workspace cost. */
-static size_t index_size_of(const roi_align_params *p)
-{
-    const double cheap_words = 1 << 15;
-    const double blocks = (double)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * channel_groups(p);
-    if (!p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
-        blocks * p->words_per_row <= cheap_words)
-        return 0;
-    return (size_t)(index_rows(p) * p->words_per_row) * sizeof(rt_u32);
-}
-
-size_t roi_align_backward_room(const roi_align_params *p)
-{
-    const rt_tensor map = map_tensor(p);
-    return adds_atomically(p) ? rt_float_sums_size(&map) : index_size_of(p);
-}
-
-rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
-{
-    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
-                                             RT_MODULE_NAMES("roi_align_max_backward"),
-                                             RT_MODULE_NAMES("roi_align_backward_small")};
-    const int type = p->map.view.type;
-    if (!p->map.view.data)
-        return RTDET_OK;
-    if (rt_on_host(check))
-        return rt_host_status(roi_align_backward_cpu[type](check, p));
-    if (adds_atomically(p))
-        return add_atomically(check, p);
-
-    const size_t index_size = index_size_of(p);
-    rt_gpu_call call = rt_gpu_begin(check, index_size,
-                                    modules[index_size == 0 && !p->is_max ? 2 : p->is_max][type]);
-    const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
-    p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
-    if (index_size > 0) {
-        p->touches = (rt_u32 *)call.workspace;
-        rt_gpu_launch(&call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP),
-                      RT_WARP, p);
-    }
-    const int groups = channel_groups(p);
-    p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
-    split_indices_by(p, p->tiles);
-    rt_gpu_launch(&call, "gather",
-                  (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X] * p->adjacent_groups.value,
-                  rt_ceil_div(groups, p->adjacent_groups.value), ROI_TILE_THREADS, p);
     return rt_gpu_end(&call);
 }
 

@@ -5,7 +5,7 @@
 #include "kernels/regions/roi_align/roi_tiles.cuh"
 
 // With the visits and a small job's index, this fills the 48 KB that every GPU allows a block.
-constexpr int MAX_CELLS = IS_SMALL_JOB ? 415 : 417;
+constexpr int MAX_CELLS = RT_IS_TURING ? 277 : IS_SMALL_JOB ? 415 : 417;
 static_assert(MAX_CELLS >= ROI_TILE * ROI_PIECE, "any one visit fits");
 static_assert(MAX_CELLS * QUADS >= STAGING_SIZE, "the cells double as staging");
 
@@ -33,7 +33,7 @@ RT_FN void blend_gradient_rows(const roi_align_params &p, int channel, const vis
         const int index = first + rt_lane();
         int owner = 0;
         RT_UNROLL
-        for (int step = MAX_VISITS / 2; step > 0; step /= 2)
+        for (int step = MAX_VISITS > 4 ? 4 : 2; step > 0; step /= 2)
             owner += __shfl_sync(RT_ALL_LANES, layout.start, owner + step) <= index ? step : 0;
         const int cell = index - __shfl_sync(RT_ALL_LANES, layout.start, owner);
         if (index >= layout.cell_count)
@@ -68,12 +68,13 @@ RT_FN void add_to_pixel(const visit *visits, cell_layout layout, const quad *cel
     }
 }
 
-RT_KERNEL(gather, ROI_TILE_THREADS, IS_SMALL_JOB ? 3 : 4, const roi_align_params p)
+RT_KERNEL(gather, ROI_TILE_THREADS, RT_BLOCKS(IS_SMALL_JOB ? 3 : 4, 2), const roi_align_params p)
 {
     __shared__ quad cells[QUADS * MAX_CELLS];
-    const tile here = tile_of_block(p);
-    for_tile_channels(p, here, [&](int channel) {
-        quad sums[QUADS] = {};
+    tile here;
+    if (!find_own_tile(p, here))
+        return;
+    sum_tile(p, here, cells, [&](int channel, quad(&sums)[QUADS]) {
         for_visits(p, here, channel, [&](const visit *visits, int count) {
             while (count > 0) {
                 const cell_layout layout = lay_out_cells(visits, count);
@@ -88,6 +89,5 @@ RT_KERNEL(gather, ROI_TILE_THREADS, IS_SMALL_JOB ? 3 : 4, const roi_align_params
                 count -= layout.visit_count;
             }
         });
-        store_tile(p, here, channel, sums, cells);
     });
 }

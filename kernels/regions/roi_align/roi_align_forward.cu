@@ -8,7 +8,7 @@
 #include "kernels/regions/roi_align/roi_direct.cuh"
 
 constexpr int MAX_WEIGHTS = 512;
-constexpr int MAX_QUADS = 32768 / sizeof(quad);
+constexpr int MAX_QUADS = (RT_IS_TURING ? 27 : 32) * 1024 / sizeof(quad);
 
 struct axis_plan {
     rt_real weights[MAX_WEIGHTS]; // `span` for each bin
@@ -157,7 +157,7 @@ RT_FN pass largest_pass(const roi_align_params &p, int groups, int rows, int wid
     return {0, rt_min(room / quad_stride, groups), {0, rows}, quad_stride};
 }
 
-RT_KERNEL(pool, ROI_FORWARD_THREADS, 4, const roi_align_params p)
+RT_KERNEL(pool, ROI_FORWARD_THREADS, RT_BLOCKS(4, 2), const roi_align_params p)
 {
     __shared__ piece_plan plan;
     __shared__ quad cells[MAX_QUADS];

@@ -18,7 +18,8 @@ template <int CHANNELS> RT_FN void average_own_bin(const roi_align_params &p)
 }
 
 // Masks have one channel and large bins, which want many threads to hide their loads.
-RT_KERNEL(pool_one, ROI_FEW_THREADS, RT_TYPE == RT_F64 ? 4 : 10, const roi_align_params p)
+RT_KERNEL(pool_one, ROI_FEW_THREADS, RT_TYPE == RT_F64 ? 4 : RT_BLOCKS(10, 6),
+          const roi_align_params p)
 {
     average_own_bin<1>(p);
 }

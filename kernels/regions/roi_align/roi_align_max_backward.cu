@@ -23,10 +23,11 @@ RT_FN void add_bin(const roi_align_params &p, int roi, int channel, int row, int
 RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
 {
     __shared__ quad staging[STAGING_SIZE];
-    const tile here = tile_of_block(p);
+    tile here;
+    if (!find_own_tile(p, here))
+        return;
     const int y = here.row * ROI_TILE + own_row(), x = here.column * ROI_TILE + own_column();
-    for_tile_channels(p, here, [&](int channel) {
-        quad sums[QUADS] = {};
+    sum_tile(p, here, staging, [&](int channel, quad(&sums)[QUADS]) {
         for_visits(p, here, channel, [&](const visit *visits, int count) {
             for (const visit *plan = visits; plan < visits + count; plan++) {
                 const roi_piece piece = plan->piece;
@@ -42,6 +43,5 @@ RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
             }
             __syncthreads();
         });
-        store_tile(p, here, channel, sums, staging);
     });
 }

@@ -14,6 +14,9 @@
 #define ROI_TILE_THREADS (ROI_TILE * ROI_TILE)
 /* With up to this many words of 32 pieces, a block can do without the index. */
 #define ROI_SMALL_JOB_WORDS 32
+/* A crowded tile is split over up to this many blocks in all, each with at least so many visits. */
+#define ROI_HELPING_BLOCKS 512
+#define ROI_LEAST_SHARE RT_WARP
 #define ROI_FORWARD_THREADS 256
 /* Forward, with up to this many channels, a thread takes one bin of them all. */
 #define ROI_FEW_CHANNELS 3
@@ -34,6 +37,17 @@ typedef struct roi_channel_shares {
     int count, large_count;
     int large, small;
 } roi_channel_shares;
+
+/* Backward, how crowded tiles are split. A helper is a block for each group of channels; it takes a
+ * share of one tile's pieces. */
+typedef struct roi_crowds {
+    int helpers;
+    rt_i64 *word_visits; /* to tiles, by each word's pieces */
+    rt_range *teams;     /* the helpers of each tile; most have none */
+    int *tiles;          /* of each helper. One more counts the helpers at work. */
+    int *finished;       /* counts, for each first helper and group */
+    void *partial_sums;  /* a tile of reals for each helper and group */
+} roi_crowds;
 
 typedef struct roi_align_params {
     roi_planes map;    /* the input, or its gradient */
@@ -57,6 +71,7 @@ typedef struct roi_align_params {
      * small job has none. */
     rt_u32 *touches;
     int words_per_row;
+    roi_crowds crowds;
     int rows_per_cache_line; /* of `pooled`, at least 1 */
     rt_view sums;            /* float_sums.h */
     rt_radix channel_quads;

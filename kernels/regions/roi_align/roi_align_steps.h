@@ -13,4 +13,15 @@ size_t roi_align_backward_room(const roi_align_params *p);
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p);
 rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p);
 
+static inline int64_t piece_count(const roi_align_params *p)
+{
+    return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];
+}
+
+static inline void split_indices_by(roi_align_params *p, const int size[2])
+{
+    p->radices[RT_Y] = rt_make_radix(size[RT_Y]);
+    p->radices[RT_X] = rt_make_radix(size[RT_X]);
+}
+
 #endif

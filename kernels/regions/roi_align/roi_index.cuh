@@ -7,12 +7,13 @@
 struct tile {
     int image, row, column; // in tiles
     int group;              // among the adjacent ones
+    int number;             // among all the images' tiles
+    int helper;             // negative for the tile's own block
 };
 
-RT_FN tile tile_of_block(const roi_align_params &p)
+RT_FN tile tile_at(const roi_align_params &p, int number)
 {
-    tile here = {(int)blockIdx.x, 0, 0, 0};
-    here.group = rt_take_small_digit(&here.image, p.adjacent_groups);
+    tile here = {number, 0, 0, 0, number, -1};
     here.column = rt_take_small_digit(&here.image, p.radices[RT_X]);
     here.row = rt_take_small_digit(&here.image, p.radices[RT_Y]);
     return here;
@@ -84,6 +85,13 @@ RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
     const piece_reach reach = reach_of(p, blockIdx.x * RT_WARP + rt_lane());
     const rt_i64 first_row = p.images, first_column = first_row + p.tiles[RT_Y];
     const rt_i64 lines = first_column + p.tiles[RT_X];
+    if (p.crowds.helpers > 0 && blockIdx.y == 0) {
+        const rt_i64 visits = rt_team_sum((rt_i64)reach.rows.count * reach.columns.count, RT_WARP);
+        if (rt_lane() == 0)
+            p.crowds.word_visits[blockIdx.x] = visits;
+        if (rt_thread_index() == 0)
+            p.crowds.tiles[p.crowds.helpers] = 0;
+    }
     for (rt_i64 first = (rt_i64)blockIdx.y * RT_WARP; first < lines;
          first += (rt_i64)gridDim.y * RT_WARP) {
         rt_u32 own_word = 0;

@@ -1,16 +1,17 @@
 // The frame of both backward passes. A block owns a tile of the map in a group of channels, a pixel
 // to a thread, and visits the pieces that touch it in their order. So there are no atomics and no
-// zero fill, sums stay in registers, and gradients repeat bit for bit.
+// zero fill, sums stay in registers, and gradients repeat bit for bit. roi_crowds.cuh splits
+// a tile that has many.
 #ifndef ROI_TILES_CUH
 #define ROI_TILES_CUH
 
-#include "kernels/regions/roi_align/roi_blend.cuh"
-#include "kernels/regions/roi_align/roi_index.cuh"
+#include "kernels/regions/roi_align/roi_crowds.cuh"
 
 static_assert(ROI_TILE == ROI_PIECE, "a planning lane takes first a bin, then a line of pixels");
 
 // Pieces that are planned at a time, by a warp each.
-constexpr int MAX_VISITS = sizeof(rt_real) == 4 ? ROI_TILE_THREADS / RT_WARP : 4;
+constexpr int MAX_VISITS = sizeof(rt_real) == 8 ? 4 : RT_IS_TURING ? 6 : 8;
+static_assert(MAX_VISITS * RT_WARP <= ROI_TILE_THREADS, "enough warps");
 
 // Of this thread's pixel, within the tile.
 RT_FN int own_row()
@@ -86,15 +87,14 @@ RT_FN void plan_visit(const roi_align_params &p, tile here, int channel, int pie
     }
 }
 
-// Of the bits that a warp holds, a word to a lane, the place of the set one that has `nth` before
-// it.
-RT_FN int nth_set_bit(rt_u32 word, int set_up_to_here, int nth)
+// Of the pieces that a warp holds, a word to a lane, the one that has `nth` before it.
+RT_FN int nth_piece(word_share held, rt_u32 word, int set_up_to_here, int nth)
 {
     const int holder = rt_lowest_bit(rt_ballot(set_up_to_here > nth));
     const rt_u32 bits = __shfl_sync(RT_ALL_LANES, word, holder);
     const int within = nth - __shfl_sync(RT_ALL_LANES, set_up_to_here - __popc(word), holder);
     const bool is_it = (bits >> rt_lane() & 1) && __popc(bits & rt_lanes_below()) == within;
-    return holder * RT_WARP + rt_lowest_bit(rt_ballot(is_it));
+    return (held.first + holder * held.spacing) * RT_WARP + rt_lowest_bit(rt_ballot(is_it));
 }
 
 // Calls take(visits, count) in every thread, for all the pieces that touch the tile. `take` must
@@ -103,9 +103,11 @@ template <typename Take>
 RT_FN void for_visits(const roi_align_params &p, tile here, int channel, Take take)
 {
     __shared__ visit visits[MAX_VISITS];
-    for (int first_word = 0; first_word < p.words_per_row; first_word += RT_WARP) {
-        const int word = first_word + rt_lane();
-        const rt_u32 touching = word < p.words_per_row ? pieces_touching(p, here, word) : 0;
+    for (word_share words = own_words(p, here); words.first < p.words_per_row;
+         words.first += RT_WARP * words.spacing) {
+        const int word = words.first + rt_lane() * words.spacing;
+        const rt_u32 all = word < p.words_per_row ? pieces_touching(p, here, word) : 0;
+        const rt_u32 touching = is_left_to_helpers(p, here) ? 0 : all;
         if (!rt_ballot(touching != 0))
             continue;
         const int up_to_here = rt_running_sum<RT_WARP>(__popc(touching));
@@ -114,8 +116,7 @@ RT_FN void for_visits(const roi_align_params &p, tile here, int channel, Take ta
             const int count = rt_min(total - done, MAX_VISITS);
             if (rt_warp() < count)
                 plan_visit(p, here, channel,
-                           first_word * RT_WARP +
-                               nth_set_bit(touching, up_to_here, done + rt_warp()),
+                           nth_piece(words, touching, up_to_here, done + rt_warp()),
                            visits[rt_warp()]);
             __syncthreads();
             take(visits, count);
@@ -156,15 +157,21 @@ RT_FN void store_tile(const roi_align_params &p, tile here, int channel, const q
     __syncthreads();
 }
 
-// Calls work(first channel) for each of the block's shares of the channels.
-template <typename Work>
-RT_FN void for_tile_channels(const roi_align_params &p, tile here, Work work)
+// Calls add(first channel, sums) for each of the block's shares of the channels, and stores the
+// sums.
+template <typename Add>
+RT_FN void sum_tile(const roi_align_params &p, tile here, quad *staging, Add add)
 {
     prepare_index(p, here);
     const rt_i64 step = p.adjacent_groups.value * GROUP;
     for (rt_i64 first = blockIdx.y * step + here.group * GROUP; first < p.channels;
-         first += gridDim.y * step)
-        work((int)first);
+         first += gridDim.y * step) {
+        quad sums[QUADS] = {};
+        add((int)first, sums);
+        if (here.helper >= 0 ? join_team(p, here, (int)first / GROUP, sums, *(int *)staging)
+                             : !is_left_to_helpers(p, here))
+            store_tile(p, here, (int)first, sums, staging);
+    }
 }
 
 #endif

@@ -114,6 +114,8 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
         return add_atomically(check, p);
 
     rt_gpu_call call = rt_gpu_begin(check, workspace_size, modules[type]);
+    if (call.status)
+        return rt_gpu_end(&call);
     if (is_packed) {
         planar.packed = p->map.view.data;
         planar.tensor.view =
@@ -122,7 +124,7 @@ static rtdet_status run_backward(rt_check *check, roi_pool_params *p, bool is_de
     }
     const bool is_exact = is_deterministic || type == RT_F64;
     const rt_i64 sum_size = is_exact ? rt_exact_sum_size(type) : (rt_i64)sizeof(float);
-    p->bands = (int)rt_ceil_div(pixels * sum_size, ROI_POOL_BAND_BYTES);
+    p->bands = (int)rt_ceil_div(pixels * sum_size, ROI_POOL_BAND_BYTES(call.scope.context->gpu.sm));
     p->band_size = (int)rt_ceil_div(pixels, p->bands);
     p->width = rt_make_radix(shape[3]);
     p->term_bits = rt_term_bits(p->pooled.places);

@@ -5,8 +5,9 @@
 #include "kernels/parts/packing.h"
 
 #define ROI_POOL_THREADS 256
-/* Backward, a block sums a band of one channel's pixels in this much shared memory, or less. */
-#define ROI_POOL_BAND_BYTES (43 << 10)
+/* Backward, a block sums a band of one channel's pixels in this much shared memory, or less.
+ * Two blocks then fit a multiprocessor, of Turing too. */
+#define ROI_POOL_BAND_BYTES(sm) ((sm) == 75 ? 29 << 10 : 43 << 10)
 /* Or a thread adds one bin atomically, in this many channels. */
 #define ROI_POOL_ATOMIC_CHANNELS 4
 

@@ -1,0 +1,161 @@
+/* RoIAlign's backward pass: choose, lay out the workspace, and launch. */
+#include <stdlib.h>
+
+#include "kernels/parts/float_sums_call.h"
+#include "kernels/regions/roi_align/roi_align_steps.h"
+
+RT_HOST_VERSIONS(roi_align_backward_cpu, roi_align_params);
+
+#define CACHE_LINE 128
+/* A tile's blocks run side by side, and so find its RoIs in the cache. */
+#define ADJACENT_GROUPS 16
+
+static int64_t index_rows(const roi_align_params *p)
+{
+    return (int64_t)p->images + p->tiles[RT_Y] + p->tiles[RT_X];
+}
+
+static int channel_groups(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_BLEND_GROUP(p->map.view.type));
+}
+
+static rt_tensor map_tensor(const roi_align_params *p)
+{
+    return (rt_tensor){p->map.view, {p->images, p->channels, p->map.size[RT_Y], p->map.size[RT_X]}};
+}
+
+static int channel_quads(const roi_align_params *p)
+{
+    return (int)rt_ceil_div(p->channels, ROI_ATOMIC_CHANNELS);
+}
+
+/* A tile visits all the pieces of an enlarged box in turn, and few channels make few tiles. */
+static bool adds_atomically(const roi_align_params *p)
+{
+    enum { MANY_PIECES = 9, SOME_CHANNELS = 32 };
+    const bool is_fine = (int64_t)p->pieces[RT_Y] * p->pieces[RT_X] >= MANY_PIECES;
+    if (p->channels > (is_fine ? SOME_CHANNELS : ROI_ATOMIC_CHANNELS) || p->is_max ||
+        p->is_deterministic)
+        return false;
+    const rt_tensor map = map_tensor(p);
+    return rt_can_have_float_sums(&map) && piece_count(p) * channel_quads(p) <= INT32_MAX;
+}
+
+static rtdet_status add_atomically(const rt_check *check, roi_align_params *p)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 24, MOST_BLOCKS_PER_PIECE = 32 };
+    static const char *const modules[] = RT_MODULE_NAMES("roi_align_backward_by_atomics");
+    const rt_tensor map = map_tensor(p);
+    const int64_t jobs = piece_count(p) * channel_quads(p);
+    rt_gpu_call call = rt_gpu_begin(check, rt_float_sums_size(&map), modules[map.view.type]);
+    const rt_float_sums sums = rt_clear_sums(&call, &map);
+    p->sums = sums.view;
+    p->channel_quads = rt_make_radix(channel_quads(p));
+    if (!call.status && jobs > 0) {
+        const int blocks_per_piece = (int)rt_ceil_div(
+            BLOCKS_PER_MULTIPROCESSOR * (int64_t)rt_gpu_multiprocessors(&call), jobs);
+        rt_gpu_launch(&call, "scatter", jobs, rt_min(blocks_per_piece, MOST_BLOCKS_PER_PIECE),
+                      ROI_FEW_THREADS, p);
+    }
+    rt_store_sums(&call, &sums);
+    return rt_gpu_end(&call);
+}
+
+static int64_t tile_count(const roi_align_params *p)
+{
+    return (int64_t)p->images * p->tiles[RT_Y] * p->tiles[RT_X];
+}
+
+static bool may_be_crowded(const roi_align_params *p)
+{
+    enum { FEW_WORDS = 8 };
+    return p->words_per_row > FEW_WORDS && ROI_HELPING_BLOCKS / rt_max(channel_groups(p), 1) >= 2;
+}
+
+/* In a small job, every block tests every piece for less than a launch and a workspace cost. But
+ * it has no helpers, without which a few blocks would take long over many pieces. */
+static bool is_small_job(const roi_align_params *p)
+{
+    const double cheap_words = 1 << 15, few_blocks = 128;
+    const double blocks = (double)tile_count(p) * channel_groups(p);
+    return !p->is_max && p->words_per_row <= ROI_SMALL_JOB_WORDS &&
+           blocks * p->words_per_row <= cheap_words && !(may_be_crowded(p) && blocks < few_blocks);
+}
+
+/* Offsets in the workspace, which starts with the index. */
+typedef struct tile_layout {
+    int helpers;
+    rt_i64 word_visits, teams, tiles, finished, partial_sums;
+    size_t size;
+} tile_layout;
+
+static tile_layout lay_out_tiles(const roi_align_params *p)
+{
+    tile_layout layout = {0};
+    if (is_small_job(p))
+        return layout;
+    rt_reserve(&layout.size, index_rows(p) * p->words_per_row * (rt_i64)sizeof(rt_u32));
+    if (!may_be_crowded(p))
+        return layout;
+    const int type = p->map.view.type;
+    const rt_i64 tile_bytes =
+        (rt_i64)ROI_TILE_THREADS * ROI_BLEND_GROUP(type) * (rt_i64)rt_type_size(rt_real_type(type));
+    layout.helpers = ROI_HELPING_BLOCKS / rt_max(channel_groups(p), 1);
+    layout.word_visits = rt_reserve(&layout.size, p->words_per_row * (rt_i64)sizeof(rt_i64));
+    layout.teams = rt_reserve(&layout.size, tile_count(p) * (rt_i64)sizeof(rt_range));
+    layout.tiles = rt_reserve(&layout.size, (layout.helpers + 1) * (rt_i64)sizeof(int));
+    layout.finished = rt_reserve(&layout.size, ROI_HELPING_BLOCKS * (rt_i64)sizeof(int));
+    layout.partial_sums = rt_reserve(&layout.size, ROI_HELPING_BLOCKS * tile_bytes);
+    return layout;
+}
+
+size_t roi_align_backward_room(const roi_align_params *p)
+{
+    const rt_tensor map = map_tensor(p);
+    return adds_atomically(p) ? rt_float_sums_size(&map) : lay_out_tiles(p).size;
+}
+
+static void build_index(rt_gpu_call *call, roi_align_params *p, const tile_layout *layout)
+{
+    char *start = call->workspace;
+    p->touches = (rt_u32 *)start;
+    p->crowds = (roi_crowds){layout->helpers,
+                             (rt_i64 *)(start + layout->word_visits),
+                             (rt_range *)(start + layout->teams),
+                             (int *)(start + layout->tiles),
+                             (int *)(start + layout->finished),
+                             start + layout->partial_sums};
+    rt_gpu_launch(call, "index", p->words_per_row, rt_ceil_div(index_rows(p), RT_WARP), RT_WARP, p);
+    if (layout->helpers > 0)
+        rt_gpu_launch(call, "form_teams", rt_ceil_div(tile_count(p) * RT_WARP, ROI_TILE_THREADS), 1,
+                      ROI_TILE_THREADS, p);
+}
+
+rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p)
+{
+    static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_backward"),
+                                             RT_MODULE_NAMES("roi_align_max_backward"),
+                                             RT_MODULE_NAMES("roi_align_backward_small")};
+    const int type = p->map.view.type;
+    if (!p->map.view.data)
+        return RTDET_OK;
+    if (rt_on_host(check))
+        return rt_host_status(roi_align_backward_cpu[type](check, p));
+    if (adds_atomically(p))
+        return add_atomically(check, p);
+
+    const tile_layout layout = lay_out_tiles(p);
+    rt_gpu_call call =
+        rt_gpu_begin(check, layout.size, modules[is_small_job(p) ? 2 : p->is_max][type]);
+    const rt_i64 row_bytes = llabs(p->pooled.view.stride[2]) * (rt_i64)rt_type_size(type);
+    p->rows_per_cache_line = row_bytes > CACHE_LINE ? 1 : CACHE_LINE / rt_max((int)row_bytes, 1);
+    const int groups = channel_groups(p);
+    p->adjacent_groups = rt_make_radix(rt_min(groups, ADJACENT_GROUPS));
+    split_indices_by(p, p->tiles);
+    if (!call.status && layout.size > 0)
+        build_index(&call, p, &layout);
+    rt_gpu_launch(&call, "gather", (layout.helpers + tile_count(p)) * p->adjacent_groups.value,
+                  rt_ceil_div(groups, p->adjacent_groups.value), ROI_TILE_THREADS, p);
+    return rt_gpu_end(&call);
+}
