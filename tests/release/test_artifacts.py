@@ -20,12 +20,12 @@ BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
 # Those of the first release. PTX serves the oldest GPUs for the others.
 FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn
     nms nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms"""
-# In kB. At the default, the wheel has room for 50 more operators.
+# In kB. At the default, the wheel has room for 40 more operators.
 DEFAULT_BUDGET = 300
 BUDGETS = {
-    "deform_conv": 1900, "deform_roi_pool": 650, "focal_loss": 500, "ms_deform_attn": 550,
-    "roi_align": 1250, "roi_align_lattice": 600, "roi_align_rotated": 600, "roi_crop": 650,
-    "roi_pool": 700,
+    "deform_conv": 2500, "deform_roi_pool": 800, "focal_loss": 500, "ms_deform_attn": 650,
+    "roi_align": 1400, "roi_align_lattice": 700, "roi_align_rotated": 700, "roi_crop": 700,
+    "roi_pool": 750,
 }  # fmt: skip
 
 
@@ -46,7 +46,7 @@ def test_has_the_full_set_of_images(pattern, tmp_path):
     for name, module in modules.items():
         cubins = [image.sm for image in module.images if image.kind == formats.CUBIN]
         early = [50, 60, 70] * (module.group in FIRST_OPERATORS.split())
-        assert cubins == ([] if name.endswith("f64") else [*early, 75, 80, 90, 100, 120])
+        assert cubins == ([] if name.endswith("f64") else [*early, 75, 80, 86, 90, 100, 120])
 
 
 def test_each_operator_keeps_to_its_budget():

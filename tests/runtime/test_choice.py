@@ -155,7 +155,12 @@ def test_gpu_below_the_floor(machine):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("RTDET_IMAGES", "cubins"), ("RTDET_MAX_TIER", "high"), ("RTDET_MAX_TIER", "30")],
+    [
+        ("RTDET_IMAGES", "cubins"),
+        ("RTDET_MAX_TIER", "high"),
+        ("RTDET_MAX_TIER", "30"),
+        ("RTDET_FLOAT32_PRODUCTS", "quick"),
+    ],
 )
 def test_senseless_setting_is_an_error(machine, name, value):
     message = machine.probe("nms", status=1, **{name: value}).out
