@@ -6,40 +6,58 @@ Exits with 1 if a row misses its required speed-up, or if our result differs fro
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 import statistics
 import sys
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator
 
 import chart
+import cliffs
 import glue
 import images
 import models
 import overheads
+import random_rows
 import sweep_rows
+import tiers
 import torch
 import torchvision
 from detectors import WORKLOADS
-from libraries import PEERS
-from measure import Timing, gain_of_two_threads, measure
-from row import Row
-from target_rows import ROWS
+
+from rtdet._benchmark.libraries import PEERS
+from rtdet._benchmark.measure import Timing, gain_of_two_threads, measure
+from rtdet._benchmark.row import Row
+from rtdet._benchmark.target_rows import ROWS
 
 # In the order of running.
 SECTIONS = {
     "overheads": "first calls and host costs",
     "images": "kernels compiled at run time, against the embedded cubins",
     "sweep": "shapes that have no target of their own",
+    "random": "shapes drawn at random; it lists the slowest",
+    "cliffs": "hard inputs against easy ones",
+    "tiers": "the code that other GPUs get",
     "operators": "the workloads that have targets; the default",
     "host": "the host operators, on one thread and on two",
     "glue": "the operators that replace a detector's Python glue",
     "models": "whole detectors, with and without rtdet",
 }
+IN_MANUAL = ("operators", "host", "models")
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "performance.md"
 # Two threads must gain this much, on a host row that takes over so many microseconds.
 LEAST_GAIN, LEAST_TIME_FOR_THREADS = 1.7, 50e3
+# The manual is for users, so these columns are only printed.
+NOT_IN_MANUAL = {
+    "Must",
+    "Goal",
+    "Limit",
+    "Reference",
+    "Over reference",
+    *(f"{peer}, µs" for peer in PEERS),
+}
 Table = Iterator[list[str]]  # first the heads
 
 
@@ -57,14 +75,19 @@ def timings(rows: list[Row], only: str, device: str = "cuda") -> Iterator[Timing
 
 
 def operators(only: str, seen: list[Timing]) -> Table:
-    yield ["Workload", "rtdet, µs", "Floor, µs", "Over floor", *(f"{peer}, µs" for peer in PEERS),
-           "Reference", "Speed-up", "Must", "Goal"]  # fmt: skip
+    yield ["Workload", "rtdet, µs", "Best peer", "Its time, µs", "Speed-up", "Floor, µs",
+           *(f"{peer}, µs" for peer in PEERS), "Reference", "Over reference", "Must", "Goal"]  # fmt: skip
     for t in timings(ROWS, only):
         seen.append(t)
         (reference, time), goal = t.reference, t.row.goal
+        best, best_time = t.best_peer or ("", None)
         yield [
             t.row.name,
-            *map(number, (t.ours, t.floor, t.ours / t.floor if t.floor >= 5 else None)),
+            number(t.ours),
+            best,
+            number(best_time),
+            f"{best_time / t.ours:.1f}" if best_time else "",
+            number(t.floor if t.floor >= 5 else None),
             *(number(t.peers.get(peer)) for peer in PEERS),
             reference if reference in PEERS else f"{reference} {number(time)}",
             f"{t.speed_up:.1f}",
@@ -73,11 +96,39 @@ def operators(only: str, seen: list[Timing]) -> Table:
         ]
 
 
-def sweep(only: str) -> Table:
+def shapes(measured: Iterable[Timing]) -> Table:
     yield ["Workload", "rtdet, µs", "Peer, µs", "rtdet, MB", "Peer, MB", "Speed-up", "Must"]
-    for t in timings(sweep_rows.ROWS, only):
+    for t in measured:
         figures = map(number, (t.ours, t.reference[1], *t.megabytes))
         yield [t.row.name, *figures, f"{t.speed_up:.2f}", t.verdict]
+
+
+def worst_of(measured: Iterable[Timing]) -> Iterator[Timing]:
+    """Every miss, and at least five rows."""
+    ranked = sorted(measured, key=lambda t: t.speed_up)
+    yield from (t for rank, t in enumerate(ranked) if rank < 5 or t.verdict != "met")
+
+
+def hard_inputs() -> Table:
+    yield ["Workload", "µs", "Against, µs", "Ratio", "Must"]
+    for cliff, hard, easy in cliffs.measurements():
+        verdict = f"{cliff.limit:g} {'met' if hard <= cliff.limit * easy else 'MISSED'}"
+        yield [cliff.name, number(hard), number(easy), f"{hard / easy:.2f}", verdict]
+
+
+def other_gpus(only: str) -> Table:
+    yield ["Workload", "Code for", "rtdet, µs", "Peer, µs", "Speed-up", "Must"]
+    for path, row, ours, theirs, is_right in tiers.measurements(only):
+        must = tiers.must(path, row)
+        verdict = "DIFFERS" if not is_right else "met" if theirs >= must * ours else "MISSED"
+        yield [
+            row,
+            path,
+            number(ours),
+            number(theirs),
+            f"{theirs / ours:.2f}",
+            f"{must:g} {verdict}",
+        ]
 
 
 def host(only: str) -> Table:
@@ -160,6 +211,12 @@ def lines_of(section: str, table: Table) -> Iterator[str]:
         yield f"| {' | '.join(cells)} |"
 
 
+def for_manual(lines: list[str]) -> str:
+    kept = [head.strip() not in NOT_IN_MANUAL for head in lines[2].split("|")]
+    rows = ("|".join(itertools.compress(line.split("|"), kept)) for line in lines[2:])
+    return "\n".join([*lines[:2], *rows, ""])
+
+
 def replace_section(section: str, text: str) -> None:
     start, end = f"<!-- {section} -->\n", "<!-- end -->"
     before, _, rest = PAGE.read_text(encoding="utf-8").partition(start)
@@ -169,6 +226,7 @@ def replace_section(section: str, text: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmark", description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="time only the matching rows")
+    parser.add_argument("--seed", type=int, default=0, help="of the shapes that --random draws")
     for section, summary in SECTIONS.items():
         parser.add_argument(f"--{section}", action="store_true", help=f"time {summary}")
     summary = "rewrite the tables of docs/performance.md and its charts: those named, or else all"
@@ -182,14 +240,15 @@ def main() -> int:
     )
     arguments = parser.parse_args()
     sections = [section for section in SECTIONS if getattr(arguments, section)]
-    sections = sections or (list(SECTIONS) if arguments.update else ["operators"])
+    sections = sections or (list(IN_MANUAL) if arguments.update else ["operators"])
     if sections != ["host"] and not torch.cuda.is_available():
         parser.error("torch sees no GPU; --host times the host operators")
     if "overheads" in sections and not arguments.call_cost.is_file():
         parser.error(f"there is no {arguments.call_cost}; build it, or give --call-cost")
     if arguments.update and arguments.only:
         parser.error("--update needs every row, so it excludes --only")
-    names = [*WORKLOADS, *(row.name for row in ROWS + sweep_rows.ROWS)]
+    drawn = random_rows.rows(arguments.seed)
+    names = [*WORKLOADS, *(row.name for row in ROWS + sweep_rows.ROWS + drawn)]
     if not any(re.search(arguments.only, name) for name in names):
         parser.error(f"no row matches {arguments.only!r}")
 
@@ -198,7 +257,10 @@ def main() -> int:
     tables = {
         "overheads": costs(arguments.call_cost),
         "images": compiled_images(arguments.only),
-        "sweep": sweep(arguments.only),
+        "sweep": shapes(timings(sweep_rows.ROWS, arguments.only)),
+        "random": shapes(worst_of(timings(drawn, arguments.only))),
+        "cliffs": hard_inputs(),
+        "tiers": other_gpus(arguments.only),
         "operators": operators(arguments.only, seen),
         "host": host(arguments.only),
         "glue": glue_operators(),
@@ -206,13 +268,13 @@ def main() -> int:
     }
     all_met = True
     for section in sections:
-        text = ""
+        lines = []
         for line in lines_of(section, tables[section]):
             print(line, flush=True)
-            text += line + "\n"
-        all_met &= not re.search("MISSED|DIFFERS", text)
-        if arguments.update:
-            replace_section(section, text)
+            lines.append(line)
+        all_met &= not any(re.search("MISSED|DIFFERS", line) for line in lines)
+        if arguments.update and section in IN_MANUAL:
+            replace_section(section, for_manual(lines))
         if arguments.update and section == "operators":
             chart.draw(seen, machine(section), PAGE.with_suffix(".svg"))
         if arguments.update and section == "models":

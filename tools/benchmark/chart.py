@@ -5,26 +5,29 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Sequence
 
-from measure import Timing
 from models import KINDS, Result
+
+from rtdet._benchmark.measure import Timing
 
 
 def draw(timings: Sequence[Timing], title: str, path: Path) -> None:
-    """A bar for each row that has a goal."""
+    """A bar for each row that has a goal and a peer."""
     from matplotlib.figure import Figure
 
-    shown = [timing for timing in timings if timing.row.goal]
+    shown = [(t.row.name, t.ours, *t.best_peer) for t in timings if t.row.goal and t.best_peer]
     figure = Figure(figsize=(9, 1.2 + 0.2 * len(shown)), layout="constrained")
     axes, places = figure.subplots(), range(len(shown))
-    speed_ups = [timing.speed_up for timing in shown]
-    colours = ["#c96a3b" if "mmcv" in timing.reference[0] else "#3b7dc9" for timing in shown]
+    speed_ups = [theirs / ours for _, ours, _, theirs in shown]
+    colours = ["#3b7dc9" if peer == "torchvision" else "#c96a3b" for _, _, peer, _ in shown]
     bars = axes.barh(places, [x - 1 for x in speed_ups], 0.7, 1, color=colours)
     axes.bar_label(bars, [f"{x:.1f}" for x in speed_ups], padding=2, fontsize=7)
-    axes.set_yticks(places, [timing.row.name for timing in shown], fontsize=8)
+    axes.set_yticks(places, [name for name, *_ in shown], fontsize=8)
     axes.set(xscale="log", ylim=(len(shown) - 0.4, -0.6), xlim=(0.5, 1.6 * max(speed_ups)))
     ticks = [1, 2, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
-    axes.set_xlabel("Speed-up over torchvision (blue) or mmcv (orange)", fontsize=9)
+    axes.set_xlabel(
+        "Speed-up over the best peer: torchvision (blue) or another (orange)", fontsize=9
+    )
     _finish(axes, title, path)
 
 

@@ -7,13 +7,13 @@ import statistics
 import time
 from typing import Any, Callable, Iterator, NamedTuple
 
-import inputs
 import torch
 from detectors import USUAL_COUNTS
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
 import rtdet.torch as ops
+from rtdet._benchmark import inputs
 
 _GRIDS = [(200, 336), (100, 168), (50, 84), (25, 42), (13, 21), (7, 11)]
 

@@ -14,9 +14,10 @@ import sys
 from typing import Iterator
 
 import torch
-from row import Row
-from target_rows import ROWS
 from torch.profiler import ProfilerActivity, profile
+
+from rtdet._benchmark.row import Row
+from rtdet._benchmark.target_rows import ROWS
 
 LIMIT = 1.05
 CALLS = 15

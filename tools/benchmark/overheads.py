@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-import inputs
 import torch
 import torchvision
-from measure import microseconds
 
 import rtdet.torch
+from rtdet._benchmark import inputs
+from rtdet._benchmark.measure import microseconds
 from rtdet._cache_command import PROGRAM
 
 IMPORT = "import time; t = time.perf_counter(); import rtdet; print(time.perf_counter() - t)"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 from dataclasses import replace
 
-import inputs
 import torch
-from box_rows import iou, nms
-from deformable_rows import attention, convolution
-from loss_rows import loss
-from roi_rows import BOX, C4, Pooling
-from row import Row, both_ways
+
+from rtdet._benchmark import inputs
+from rtdet._benchmark.box_rows import iou, nms
+from rtdet._benchmark.deformable_rows import attention, convolution
+from rtdet._benchmark.loss_rows import loss
+from rtdet._benchmark.roi_rows import BOX, C4, Pooling
+from rtdet._benchmark.row import Row, both_ways
 
 _POOLINGS = {
     "16 RoIs": Pooling(256, 16, 16, 600, 7, images=1),
@@ -30,6 +31,7 @@ _ALIGNMENTS = {
     "masks of 1 channel": Pooling(1, 1, 128, 600, 28),
     "colour crops of 224 x 224": Pooling(3, 1, 16, 600, 224),
     "colour crops in float16": Pooling(3, 1, 16, 600, 224, dtype=torch.float16),
+    "4,096 on a small map": Pooling(16, 16, 4096, 448, 7, images=1, ratio=2, smallest=64),
     "masks of 21 channels": Pooling(21, 1, 128, 600, 28),
 }
 _MAXIMA = {**_POOLINGS, "stride 4": BOX, "8 large boxes": Pooling(256, 4, 4, 600, 7)}

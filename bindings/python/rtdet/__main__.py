@@ -24,6 +24,18 @@ def _list_of_stand_ins(text: str) -> str:
     return text
 
 
+def _run_benchmark(as_json: bool) -> int:
+    try:
+        from rtdet._benchmark import command
+    except (ImportError, OSError, RuntimeError) as error:
+        advice = "`python -m rtdet doctor` checks them"
+        print(
+            f"rtdet: the benchmark needs torch and torchvision: {error}; {advice}", file=sys.stderr
+        )
+        return 2
+    return command.run(as_json)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m rtdet")
     parser.add_argument("--version", action="version", version=f"rtdet {rtdet.__version__}")
@@ -39,7 +51,10 @@ def main() -> int:
     status = _add_command(
         commands, "status", "say what `run` would replace among the installed libraries"
     )
-    for command in (doctor, status):
+    benchmark = _add_command(
+        commands, "benchmark", "check and time this machine's GPU against torchvision"
+    )
+    for command in (doctor, status, benchmark):
         command.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (run, status):
         for option, words in (("--only", "replace only"), ("--exclude", "do not replace")):
@@ -58,6 +73,8 @@ def main() -> int:
         return _doctor.run(arguments.arch, arguments.files, arguments.json)
     if arguments.command == "status":
         return _status.run(arguments.only, arguments.exclude, arguments.json)
+    if arguments.command == "benchmark":
+        return _run_benchmark(arguments.json)
     words = arguments.words[arguments.words[:1] == ["--"] :]
     if not words or not words[0].strip():
         run.error("a command is needed, such as: python train.py")

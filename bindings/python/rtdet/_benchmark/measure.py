@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Iterator
 
 import torch
-from libraries import WIDENED, is_installed
-from row import Call, Row
 from torch import Tensor
+
+from rtdet._benchmark.libraries import WIDENED, is_installed
+from rtdet._benchmark.row import Call, Row
+
+MOST_COST_OF_REPEATING = 2.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Timing:
         """What the speed-up is over: a peer's time in this run if there is one, or else a fixed time."""
         name, fixed = self.row.fixed_peer or (self.row.peers[0], 0)
         return (name, self.peers[name]) if name in self.peers else (f"{name}, fixed", fixed)
+
+    @property
+    def best_peer(self) -> tuple[str, float] | None:
+        return min(self.peers.items(), key=lambda peer: peer[1], default=None)
 
     @property
     def speed_up(self) -> float:
@@ -61,21 +68,27 @@ def gain_of_two_threads(call: Call) -> float:
     return statistics.median(1 / seconds(2) * seconds(1) for _ in range(7))
 
 
-def _result_and_megabytes(call: Call, device: str) -> tuple[Tensor, float]:
-    megabytes = 0.0
-    if device == "cuda":
-        torch.cuda.reset_peak_memory_stats()
-        megabytes -= torch.cuda.memory_allocated() / 1e6
+def result_of(call: Call) -> Tensor:
+    """In our layout."""
     result: Any = call()
-    if device == "cuda":
-        megabytes += torch.cuda.max_memory_allocated() / 1e6
-    return result[1](result[0]) if isinstance(result, tuple) else result, megabytes
+    laid_out: Tensor = result[1](result[0]) if isinstance(result, tuple) else result
+    return laid_out
 
 
-def _agree(ours: Tensor, theirs: Tensor, allows_tf32: bool) -> bool:
+def _megabytes(call: Call) -> float:
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return (torch.cuda.max_memory_allocated() - before) / 1e6
+
+
+def is_right(row: Row, ours: Tensor, theirs: Tensor, device: str) -> bool:
+    """`theirs` is torchvision's result."""
+    if ours.dtype == torch.float16:
+        theirs = result_of(row.prepare(WIDENED, device).call)
     if not ours.is_floating_point():
         return torch.equal(ours, theirs)
-    tolerance = 2e-3 if ours.dtype == torch.float16 or allows_tf32 else 1e-4
+    tolerance = 2e-3 if ours.dtype == torch.float16 or row.allows_tf32 else 1e-4
     return bool((ours.float() - theirs.float()).norm() <= tolerance * theirs.float().norm())
 
 
@@ -91,17 +104,14 @@ def measure(row: Row, device: str) -> Iterator[Timing]:
         theirs = row.prepare(library, device).call
         timing.peers[library] = microseconds(theirs, device)
         if library == "torchvision":
-            (ours, expected), sizes = zip(
-                *(_result_and_megabytes(c, device) for c in (work.call, theirs))
-            )
-            if ours.dtype == torch.float16:
-                expected = _result_and_megabytes(row.prepare(WIDENED, device).call, device)[0]
-            is_right = _agree(ours, expected, row.allows_tf32)
-            timing = replace(timing, is_right=is_right, megabytes=sizes)
+            agrees = is_right(row, result_of(work.call), result_of(theirs), device)
+            sizes = (_megabytes(work.call), _megabytes(theirs)) if on_gpu else (0, 0)
+            timing = replace(timing, is_right=agrees, megabytes=sizes)
     yield timing
     if row.may_vary and on_gpu:
         torch.use_deterministic_algorithms(True)
         time = microseconds(work.call)
         torch.use_deterministic_algorithms(False)
-        row = replace(row, name=f"{row.name}, repeatable", must=row.must / 2, goal=None)
+        must = round(timing.speed_up / MOST_COST_OF_REPEATING, 2)
+        row = replace(row, name=f"{row.name}, repeatable", must=must, goal=None)
         yield replace(timing, row=row, ours=time)

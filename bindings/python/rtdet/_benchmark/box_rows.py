@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Callable
 
-import inputs
 import torch
-from libraries import ops_of
-from row import Row, Work, size_of
 from torch import Tensor
+
+from rtdet._benchmark import inputs
+from rtdet._benchmark.libraries import ops_of
+from rtdet._benchmark.row import Row, Work, size_of
 
 
 def nms(
@@ -68,13 +69,13 @@ def _rotated_nms(count: int) -> Callable[[str, str], Work]:
 _BOTH = ("torchvision", "mmcv")
 
 ROWS = [
-    Row("NMS 1,000", nms(1_000, 0.7), 5, 12, ("mmcv", 401), _BOTH, on_host_too=True),
-    Row("NMS 6,000", nms(6_000, 0.7), 10, 30, ("mmcv", 1624), _BOTH, on_host_too=True),
-    Row("NMS 12,000", nms(12_000, 0.7), 10, 30, ("mmcv", 2847), _BOTH),
-    Row("NMS 30,000", nms(30_000, 0.7), 7, 30, ("mmcv", 7251), _BOTH),
-    Row("NMS 100,000", nms(100_000, 0.7), 40, 200, peers=_BOTH),
-    Row("NMS 5,000 in 80 classes", nms(5_000, 0.5, 80), 25, 60, peers=_BOTH, on_host_too=True),
-    Row("NMS 10,000 in 5 classes", nms(10_000, 0.5, 5), 20, 50, peers=_BOTH),
+    Row("NMS 1,000", nms(1_000, 0.7), 12, 16, ("mmcv", 401), _BOTH, on_host_too=True),
+    Row("NMS 6,000", nms(6_000, 0.7), 25, 35, ("mmcv", 1624), _BOTH, on_host_too=True),
+    Row("NMS 12,000", nms(12_000, 0.7), 23, 35, ("mmcv", 2847), _BOTH),
+    Row("NMS 30,000", nms(30_000, 0.7), 23, 40, ("mmcv", 7251), _BOTH),
+    Row("NMS 100,000", nms(100_000, 0.7), 110, 200, peers=_BOTH),
+    Row("NMS 5,000 in 80 classes", nms(5_000, 0.5, 80), 35, 60, peers=_BOTH, on_host_too=True),
+    Row("NMS 10,000 in 5 classes", nms(10_000, 0.5, 5), 32, 50, peers=_BOTH),
     Row("NMS chain of 30,000", nms(30_000, 0.5, worst_case=inputs.chain), peers=_BOTH),
     Row("NMS 100,000 identical", nms(100_000, 0.5, worst_case=inputs.identical), peers=_BOTH),
     Row(
@@ -86,13 +87,13 @@ ROWS = [
     Row(
         "Box IoU 100 x 268,569",
         iou(100, 268_569),
-        2.2,
+        2.3,
         3,
         ("mmcv", 118),
         (*_BOTH, "torch.compile"),
         on_host_too=True,
     ),
-    Row("Rotated IoU 100 x 200,000", _rotated_iou, 15, 50, ("mmcv", 2970), ("mmcv",)),
-    Row("Rotated NMS 2,000", _rotated_nms(2_000), 5, 15, ("mmcv", 728), ("mmcv",)),
-    Row("Rotated NMS 10,000", _rotated_nms(10_000), 25, 80, ("mmcv", 14385), ("mmcv",)),
+    Row("Rotated IoU 100 x 200,000", _rotated_iou, 65, 90, ("mmcv", 2970), ("mmcv",)),
+    Row("Rotated NMS 2,000", _rotated_nms(2_000), 10, 15, ("mmcv", 728), ("mmcv",)),
+    Row("Rotated NMS 10,000", _rotated_nms(10_000), 85, 130, ("mmcv", 14385), ("mmcv",)),
 ]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import inputs
 import torch
-from libraries import ops_of
-from row import Case, Row, Work, both_ways, size_of
 from torch.nn import functional
+
+from rtdet._benchmark import inputs
+from rtdet._benchmark.libraries import ops_of
+from rtdet._benchmark.row import Case, Row, Work, both_ways, size_of
 
 
 def loss(
@@ -29,12 +30,12 @@ def _summed(library: str, device: str) -> Work:
 _PEERS = ("torch.compile", "torchvision", "mmcv")
 
 ROWS = [
-    Row("Focal loss, summed, both ways", _summed, 1.4, 1.8, peers=_PEERS, on_host_too=True),
+    Row("Focal loss, summed, both ways", _summed, 1.45, 2.3, peers=_PEERS, on_host_too=True),
     *both_ways(
         "Focal loss, unreduced",
         loss,
-        (3.3, 2.2),
-        (4, 2.6),
+        (3.8, 2.5),
+        (4.3, 2.7),
         (("mmcv", 372), ("mmcv", 350)),
         peers=_PEERS,
     ),

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-import inputs
 import torch
-from libraries import ops_of
-from row import Case, Row, Work, both_ways, size_of
 from torch import Tensor
 from torch.nn import functional
+
+from rtdet._benchmark import inputs
+from rtdet._benchmark.libraries import ops_of
+from rtdet._benchmark.row import Case, Row, Work, both_ways, size_of
 
 
 @dataclass(frozen=True)
@@ -123,44 +124,44 @@ _BOTH = ("torchvision", "mmcv")
 _THRICE_ON_HOST: dict[str, Any] = {"on_host_too": True, "host_must": (3, 1)}
 
 ROWS = [
-    *both_ways("RoIAlign box", BOX.align, (2.5, 7), (4, 14), peers=_BOTH, **_THRICE_ON_HOST),
+    *both_ways("RoIAlign box", BOX.align, (3.2, 11), (4, 14), peers=_BOTH, **_THRICE_ON_HOST),
     *both_ways(
         "RoIAlign box, channels-last",
         replace(BOX, layout=torch.channels_last).align,
-        (6, 8),
+        (7, 11),
         (10, 15),
     ),
     *both_ways(
         "RoIAlign box, float16",
         replace(BOX, dtype=torch.float16).align,
-        (4, 10),
+        (7, 17),
         (8, 25),
         peers=_BOTH,
     ),
     *both_ways(
         "RoIAlign mask",
         Pooling(256, 4, 128, 112, 14).align,
-        (3.2, 3.5),
+        (3.2, 4),
         (4.5, 6),
         peers=_BOTH,
         **_THRICE_ON_HOST,
     ),
     *both_ways(
-        "RoIAlign C4", Pooling(1024, 16, 256, 600, 14).align, (6.5, 7), (10, 16), peers=_BOTH
+        "RoIAlign C4", Pooling(1024, 16, 256, 600, 14).align, (6.5, 8), (10, 16), peers=_BOTH
     ),
-    *both_ways("Multi-level RoIAlign", _pyramid, (4, 4), (8, 10), **_THRICE_ON_HOST),
+    *both_ways("Multi-level RoIAlign", _pyramid, (7.5, 6.5), (10, 10), **_THRICE_ON_HOST),
     *both_ways(
         "Rotated RoIAlign",
         _rotated,
-        (1.5, 2.5),
-        (3, 6),
+        (2.5, 5.5),
+        (3.5, 8),
         (("mmcv", 392), ("mmcv", 1978)),
         may_vary=True,
         peers=("mmcv",),
     ),
     *both_ways(
-        "RoIPool", C4.pool, (1.5, 1.2), (4, 2.5), may_vary=True, peers=_BOTH, on_host_too=True
+        "RoIPool", C4.pool, (2, 1.5), (4, 2.5), may_vary=True, peers=_BOTH, on_host_too=True
     ),
-    Row("RoIPool, forward, keeping the argmax", _pool_for_training),
-    *both_ways("RoI crop", replace(C4, size=14).crop, (2, 3), (4, 10), may_vary=True),
+    Row("RoIPool, forward, keeping the argmax", _pool_for_training, 1.4, 3),
+    *both_ways("RoI crop", replace(C4, size=14).crop, (2.7, 9), (4, 14), may_vary=True),
 ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator
 
-import inputs
 import torch
-from libraries import ops_of
-from row import Case, Row, both_ways
 from torch import Tensor
 from torch.nn import functional
+
+from rtdet._benchmark import inputs
+from rtdet._benchmark.libraries import ops_of
+from rtdet._benchmark.row import Case, Row, both_ways
 
 
 def convolution(
@@ -118,19 +119,20 @@ def _attention_rows(
         goal,
         fixed_peers,
         may_vary=True,
-        peers=("deformops", "mmcv"),
+        # grid_sample cannot mix types.
+        peers=("torchvision",) * (dtype == torch.float32) + ("deformops", "mmcv"),
     )
 
 
 _HALF, _SINGLE = convolution(256, 8, torch.float16), convolution(256, 8, torch.float32)
 
 ROWS = [
-    *_convolution_rows("float16", _HALF, (2.5, 6), (5, 15), (("mmcv", 552), None)),
-    *_convolution_rows("float32", _SINGLE, (1, 2.5), (2, 6), (("mmcv", 1204), None)),
+    *_convolution_rows("float16", _HALF, (3.7, 14), (5, 20), (("mmcv", 552), None)),
+    *_convolution_rows("float32", _SINGLE, (1.5, 3.4), (2.5, 6), (("mmcv", 1204), None)),
     *_convolution_rows(
         "TF32",
         _SINGLE,
-        (2.5, 4),
+        (3.4, 5.8),
         (5, 10),
         (("strict mmcv", 1204), ("strict torchvision", 7078)),
         allows_tf32=True,
@@ -138,11 +140,11 @@ ROWS = [
     *_convolution_rows(
         "512 at stride 32, float16",
         convolution(512, 32, torch.float16),
-        (1.5, 4),
-        (3, 8),
+        (1.5, 7),
+        (3, 10),
         (("mmcv", 139), None),
     ),
-    *_attention_rows("float32", None, torch.float32, (3.3, 1.6), (5, 4), (660, 2360)),
-    *_attention_rows("float16", None, torch.float16, (5.5, 4.5), (10, 12), (936, 6691)),
-    *_attention_rows("900 queries", 900, torch.float32, (1.3, 1.2), (2, 2.5), (45, 135)),
+    *_attention_rows("float32", None, torch.float32, (4, 4), (5, 6), (660, 2360)),
+    *_attention_rows("float16", None, torch.float16, (6, 12), (10, 18), (936, 6691)),
+    *_attention_rows("900 queries", 900, torch.float32, (1.6, 1.4), (2, 2.5), (45, 135)),
 ]

@@ -1,0 +1,1 @@
+"""The workloads of `python -m rtdet benchmark`, and of the fuller benchmark in the repository."""
