@@ -29,13 +29,13 @@ RT_FN rt_taps rt_clamped_taps(rt_real position, int size)
     return taps;
 }
 
-/* The weight that a sample gives to one pixel. */
+/* The weight that rt_clamped_taps gives to one pixel, with no branch and no conversion. */
 RT_FN rt_real rt_clamped_weight(rt_real position, int size, int pixel)
 {
-    if (!rt_is_on_map(position, size))
-        return 0;
-    const rt_taps taps = rt_clamped_taps(position, size);
-    return pixel == taps.low ? taps.low_weight : pixel == taps.high ? taps.high_weight : 0;
+    const rt_real clamped = rt_lesser(rt_greater(position, 0), (rt_real)(size - 1));
+    const rt_real weight =
+        rt_lesser(clamped - (rt_real)(pixel - 1), 1 - (clamped - (rt_real)pixel));
+    return rt_is_on_map(position, size) ? rt_greater(weight, 0) : 0;
 }
 
 /* A pixel and the next, with their weights. One that has a weight is on the map. */

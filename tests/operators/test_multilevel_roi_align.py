@@ -3,6 +3,7 @@ import ctypes as c
 import numpy as np
 import pytest
 import torch
+from ml_dtypes import bfloat16
 
 from support import c_api, reference
 from support.samples import DTYPES, LAYOUTS, NAN, assert_close, bad_rois, f32, random_rois
@@ -68,6 +69,17 @@ def levels_of(rois, rule, size, first, count, plus_one=False):
     return level.nan_to_num(0).clamp(0, count - 1).long().numpy()
 
 
+def by_formula(features, rois, levels, grad, scales, ratio, convention="aligned"):
+    expected = [np.zeros(grad.shape)]
+    for level, scale in enumerate(scales):
+        own = levels == level
+        expected[0][own], gradient = reference.roi_align(
+            features[level], rois[own], grad.shape[2:], grad[own], scale, ratio, convention
+        )
+        expected.append(gradient)
+    return expected
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_pyramids(backend, seed):
     rng, rule, dtype = np.random.default_rng(seed), seed % 3, DTYPES[seed % 4]
@@ -112,14 +124,45 @@ def test_random_pyramids(backend, seed):
         grown = np.hstack(
             [rois[:, :1], corners + (growth - 1) / 2 * (corners - np.roll(corners, 2, 1))]
         )
-    expected = [np.zeros(grad.shape)]
-    for level, scale in enumerate(scales):
-        own = levels == level
-        expected[0][own], gradient = reference.roi_align(
-            features[level], grown[own], (2, 3), grad[own], scale, ratio, convention
+    assert_close(found, by_formula(features, grown, levels, grad, scales, ratio, convention))
+
+
+@pytest.mark.parametrize(
+    ("count", "dtype", "bins", "copies", "is_joint"),
+    [
+        (2, f32, (2, 2), 150, True),  # each level has a crowded tile
+        (
+            3,
+            bfloat16,
+            (20, 3),
+            1,
+            True,
+        ),  # RoIs are cut into pieces, on the finest level shorter ones
+        (5, np.float16, (2, 2), 2, True),
+        (6, f32, (2, 2), 1, False),
+    ],
+)
+def test_up_to_five_levels_share_their_launches(
+    gpu_with, capfd, count, dtype, bins, copies, is_joint
+):
+    rng, scales = np.random.default_rng(count), [2.0**-level for level in range(count)]
+    layouts = [LAYOUTS[count % 3]] * 2
+    features = [rng.normal(size=(1, 20, int(160 * s), int(32 * s))).astype(dtype) for s in scales]
+    levels = rng.permutation(np.arange(count).repeat(copies))
+    corners = rng.uniform(0, 8, (len(levels), 2))
+    rois = f32(np.column_stack([0 * levels, corners, corners + 3 * 2.0 ** levels[:, None]]))
+    grad = rng.normal(size=(len(rois), 20, *bins)).astype(dtype)
+    runs = [
+        pool(
+            gpu_with(EMULATED_ORDER=order, RTDET_LOG="info"),
+            features, rois, grad, scales, layouts, rule=MMDET, canonical_size=2,
         )
-        expected.append(gradient)
-    assert_close(found, expected)
+        for order in ("reverse", "shuffled")
+    ]  # fmt: skip
+    assert_close(runs[0], by_formula(features, rois, levels, grad, scales, 0))
+    assert all(a.tobytes() == b.tobytes() for a, b in zip(*runs))
+    log = capfd.readouterr().err
+    assert ("roi_joint_forward" in log, "roi_joint_backward" in log) == (is_joint, is_joint)
 
 
 @pytest.mark.parametrize("rule", [TORCHVISION, DETECTRON2, MMDET])

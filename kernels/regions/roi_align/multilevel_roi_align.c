@@ -1,4 +1,4 @@
-/* Multi-level RoIAlign: deal the RoIs to the levels, then run RoIAlign on each. */
+/* Multi-level RoIAlign: deal the RoIs to the levels, then run RoIAlign on them. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -33,16 +33,15 @@ static roi_level_params rule_of(const multilevel_roi_align_call *call)
 static rtdet_status pool_levels(const rt_check *check, pyramid *job, int real)
 {
     const rt_i64 list_size = 5ll * job->dealing.roi_count * (rt_i64)rt_type_size(real);
-    rtdet_status status = RTDET_OK;
-    for (int level = 0; level < job->dealing.levels && !status; level++) {
+    const int count = job->dealing.levels;
+    for (int level = 0; level < count; level++) {
         roi_align_params *p = &job->levels[level];
         p->rois = (rt_view){
             list_size ? (char *)job->dealing.dealt + level * list_size : NULL, {5, 1}, real};
         p->is_one_level = 1;
-        status = job->way == RT_FORWARD ? roi_align_run_forward(check, p)
-                                        : roi_align_run_backward(check, p);
     }
-    return status;
+    return job->way == RT_FORWARD ? roi_align_run_forward(check, job->levels, count)
+                                  : roi_align_run_backward(check, job->levels, count);
 }
 
 static rtdet_status run(rt_check *check, pyramid *job)
@@ -51,13 +50,9 @@ static rtdet_status run(rt_check *check, pyramid *job)
     const int real = rt_real_type(job->levels[0].map.view.type);
     const size_t dealt_size =
         5 * (size_t)dealing->levels * (size_t)dealing->roi_count * rt_type_size(real);
-    /* The levels take turns with the start of the workspace. */
-    size_t room = 0, workspace_size = 0;
-    for (int level = 0; job->way == RT_BACKWARD && level < dealing->levels; level++) {
-        const size_t own = roi_align_backward_room(&job->levels[level]);
-        room = own > room ? own : room;
-    }
-    rt_reserve(&workspace_size, (rt_i64)room);
+    size_t workspace_size = 0;
+    if (job->way == RT_BACKWARD)
+        rt_reserve(&workspace_size, (rt_i64)roi_align_backward_room(job->levels, dealing->levels));
     const rt_i64 dealt = rt_reserve(&workspace_size, (rt_i64)dealt_size);
     if (!rt_is_ready(check, workspace_size))
         return check->status;

@@ -138,7 +138,13 @@ PYRAMID = pooling(
             {"levels": "len(spatial_scales)"},
         )
     ],
-    modules=[Module("roi_levels", "f32 f64")],
+    modules=[
+        Module("roi_levels", "f32 f64"),
+        Module("roi_joint_forward", "f16 f32", "roi_align_forward.cu", "ROI_JOINT"),
+        Module("roi_joint_backward", "f16 f32", "roi_align_backward.cu", "ROI_JOINT"),
+        Module("roi_joint_forward", "bf16", "roi_align_forward.cu", "ROI_JOINT", "80:7.0"),
+        Module("roi_joint_backward", "bf16", "roi_align_backward.cu", "ROI_JOINT", "80:7.0"),
+    ],
     host={"roi_levels_cpu.c": "f32 f64"},
     has_early_cubins=True,
     constants={"RTDET_MAX_LEVELS": 16},

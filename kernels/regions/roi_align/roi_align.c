@@ -108,13 +108,19 @@ static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
                   rt_ceil_div(bins, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
 }
 
-rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
+/* Returns the number of pieces. */
+static int64_t divide_pooling(const rt_gpu_call *call, roi_align_params *p)
+{
+    shrink_pieces(p);
+    p->shares = deal_channels(p, piece_count(p), &call->scope.context->gpu);
+    return piece_count(p);
+}
+
+static rtdet_status pool_one_map(const rt_check *check, roi_align_params *p)
 {
     static const char *const modules[][4] = {RT_MODULE_NAMES("roi_align_forward"),
                                              RT_MODULE_NAMES("roi_align_max_forward"),
                                              RT_MODULE_NAMES("roi_align_forward_by_bins")};
-    if (p->roi_count == 0)
-        return RTDET_OK;
     if (rt_on_host(check))
         return rt_host_status(roi_align_forward_cpu[p->map.view.type](check, p));
 
@@ -126,25 +132,52 @@ rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p)
     if (goes_by_bins) {
         pool_by_bins(&call, p);
     } else {
-        shrink_pieces(p);
-        const int64_t pieces = piece_count(p);
-        p->shares = deal_channels(p, pieces, &call.scope.context->gpu);
+        const int64_t pieces = divide_pooling(&call, p);
         rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
     }
     return rt_gpu_end(&call);
 }
 
+/* A block has its piece before it knows its level, so all are divided as the finest is. */
+static rtdet_status pool_jointly(const rt_check *check, roi_align_params *levels, int count)
+{
+    static const char *const modules[] = RT_MODULE_NAMES("roi_joint_forward");
+    rt_gpu_call call = rt_gpu_begin(check, 0, modules[levels->map.view.type]);
+    if (call.status)
+        return rt_gpu_end(&call);
+    const int64_t pieces = divide_pooling(&call, levels);
+    roi_joint_params job = {.count = count};
+    for (int level = 0; level < count; level++) {
+        job.levels[level] = levels[level];
+        job.levels[level].shares = levels->shares;
+    }
+    rt_gpu_launch(&call, "pool", pieces, levels->shares.count, ROI_FORWARD_THREADS, &job);
+    return rt_gpu_end(&call);
+}
+
+rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *levels, int count)
+{
+    if (levels->roi_count == 0)
+        return RTDET_OK;
+    if (!rt_on_host(check) && may_join(levels, count) && levels->channels > ROI_FEW_CHANNELS)
+        return pool_jointly(check, levels, count);
+    rtdet_status status = RTDET_OK;
+    for (int level = 0; level < count && !status; level++)
+        status = pool_one_map(check, &levels[level]);
+    return status;
+}
+
 rtdet_status rt_roi_align_forward(rt_check *check, const roi_align_call *call)
 {
     roi_align_params p = roi_align_plan(check, call, RT_FORWARD);
-    return rt_is_ready(check, 0) ? roi_align_run_forward(check, &p) : check->status;
+    return rt_is_ready(check, 0) ? roi_align_run_forward(check, &p, 1) : check->status;
 }
 
 rtdet_status rt_roi_align_backward(rt_check *check, const roi_align_call *call)
 {
     roi_align_params p = roi_align_plan(check, call, RT_BACKWARD);
     rt_expect(check, !p.is_max || call->argmax.is_given || check->shapes_only, "argmax is NULL");
-    if (!rt_is_ready(check, check->shapes_only ? roi_align_backward_room(&p) : 0))
+    if (!rt_is_ready(check, check->shapes_only ? roi_align_backward_room(&p, 1) : 0))
         return check->status;
-    return roi_align_run_backward(check, &p);
+    return roi_align_run_backward(check, &p, 1);
 }

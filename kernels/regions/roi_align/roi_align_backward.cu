@@ -68,11 +68,13 @@ RT_FN void add_to_pixel(const visit *visits, cell_layout layout, const quad *cel
     }
 }
 
-RT_KERNEL(gather, ROI_TILE_THREADS, RT_BLOCKS(IS_SMALL_JOB ? 3 : 4, 2), const roi_align_params p)
+RT_KERNEL(gather, ROI_TILE_THREADS, RT_BLOCKS(IS_SMALL_JOB ? 3 : 4, 2), const roi_job job)
 {
     __shared__ quad cells[QUADS * MAX_CELLS];
+    rt_u32 block;
+    const roi_align_params &p = level_of_block(job, block);
     tile here;
-    if (!find_own_tile(p, here))
+    if (!find_own_tile(p, block, here))
         return;
     sum_tile(p, here, cells, [&](int channel, quad(&sums)[QUADS]) {
         for_visits(p, here, channel, [&](const visit *visits, int count) {

@@ -1,7 +1,7 @@
 /* RoIAlign on the host. An average is separable, so the pixels and weights of each RoI's rows and
  * columns of bins are listed once, for all channels. */
 #include "kernels/regions/planes_cpu.h"
-#include "kernels/regions/roi_align/roi_direct.h"
+#include "kernels/regions/roi_align/roi_max.h"
 
 typedef struct tap {
     int pixel;
@@ -164,7 +164,7 @@ static void take_maxima(const void *job, rt_i64 roi, void *scratch)
     for (int channel = 0; channel < p->channels; channel += ROI_GROUP)
         for (int row = 0; row < p->pooled.size[RT_Y]; row++)
             for (int column = 0; column < p->pooled.size[RT_X]; column++)
-                roi_pool_directly(p, geometry, roi, channel, row, column, 1);
+                roi_pool_max(p, geometry, roi, channel, row, column);
 }
 
 RT_HOST_VERSION(roi_align_forward_cpu, roi_align_params)

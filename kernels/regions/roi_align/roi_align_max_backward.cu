@@ -2,21 +2,31 @@
 // sample near its pixel, and takes its share if that sample won.
 #include "kernels/regions/roi_align/roi_tiles.cuh"
 
+// All the channels' loads come before any branch, so that the thread waits for them only once.
 RT_FN void add_bin(const roi_align_params &p, int roi, int channel, int row, int column, int y,
                    int x, quad (&sums)[QUADS])
 {
-    const rt_real *argmax =
+    const rt_real *winner =
         (const rt_real *)p.argmax.data + rt_offset(&p.argmax, roi, channel, row, column);
     const rt_scalar *gradient = roi_element(&p.pooled, roi, channel, row, column);
+    rt_real winner_y[GROUP], winner_x[GROUP];
+    rt_scalar gradients[GROUP];
     RT_UNROLL
     for (int c = 0; c < GROUP; c++) {
-        if (channel + c >= p.channels)
-            break;
-        const rt_real *winner = argmax + c * p.argmax.stride[1];
-        const rt_real weight = rt_clamped_weight(winner[0], p.map.size[RT_Y], y) *
-                               rt_clamped_weight(winner[p.argmax.stride[4]], p.map.size[RT_X], x);
-        if (weight != 0)
-            sums[c / 4].channel[c % 4] += weight * rt_widen(gradient[c * p.pooled.view.stride[1]]);
+        winner_y[c] = winner[0];
+        winner_x[c] = winner[p.argmax.stride[4]];
+        gradients[c] = *gradient;
+        // Past the last channel, that one repeats. Those sums are not stored.
+        const bool has_next = c + 1 < p.channels - channel;
+        winner += has_next ? p.argmax.stride[1] : 0;
+        gradient += has_next ? p.pooled.view.stride[1] : 0;
+    }
+    RT_UNROLL
+    for (int c = 0; c < GROUP; c++) {
+        const rt_real weight = rt_clamped_weight(winner_y[c], p.map.size[RT_Y], y) *
+                               rt_clamped_weight(winner_x[c], p.map.size[RT_X], x);
+        const rt_real term = weight * rt_widen(gradients[c]);
+        sums[c / 4].channel[c % 4] += weight != 0 ? term : 0;
     }
 }
 
@@ -24,7 +34,7 @@ RT_KERNEL(gather, ROI_TILE_THREADS, 2, const roi_align_params p)
 {
     __shared__ quad staging[STAGING_SIZE];
     tile here;
-    if (!find_own_tile(p, here))
+    if (!find_own_tile(p, blockIdx.x, here))
         return;
     const int y = here.row * ROI_TILE + own_row(), x = here.column * ROI_TILE + own_column();
     sum_tile(p, here, staging, [&](int channel, quad(&sums)[QUADS]) {

@@ -77,6 +77,15 @@ typedef struct roi_align_params {
     rt_radix channel_quads;
 } roi_align_params;
 
+/* Up to this many levels share a launch. A kernel's parameters may take 4 KB. */
+#define ROI_JOINT_LEVELS 5
+
+typedef struct roi_joint_params {
+    roi_align_params levels[ROI_JOINT_LEVELS];
+    int count;
+    int first_blocks[ROI_JOINT_LEVELS]; /* backward; past the last level, the number of blocks */
+} roi_joint_params;
+
 #define ROI_ELSEWHERE (-2)
 #define ROI_DEAL_THREADS 128
 

@@ -1,4 +1,4 @@
-/* The steps of RoIAlign on one map, which multi-level RoIAlign takes for each of its levels. */
+/* The steps of RoIAlign, on one map or on the `count` levels of a pyramid. */
 #ifndef ROI_ALIGN_STEPS_H
 #define ROI_ALIGN_STEPS_H
 
@@ -8,10 +8,16 @@
 roi_align_params roi_align_plan(rt_check *check, const roi_align_call *call, rt_direction way);
 
 /* What the backward pass needs at the start of the workspace. */
-size_t roi_align_backward_room(const roi_align_params *p);
+size_t roi_align_backward_room(const roi_align_params *levels, int count);
 
-rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *p);
-rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *p);
+rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *levels, int count);
+rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *levels, int count);
+
+/* float64 is for checking gradients, and not worth more modules. */
+static inline bool may_join(const roi_align_params *levels, int count)
+{
+    return count > 1 && count <= ROI_JOINT_LEVELS && levels->map.view.type != RT_F64;
+}
 
 static inline int64_t piece_count(const roi_align_params *p)
 {

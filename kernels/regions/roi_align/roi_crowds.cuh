@@ -20,9 +20,11 @@ RT_FN int group_count(const roi_align_params &p)
 
 #ifndef ROI_SMALL_JOB
 // A warp to a tile.
-RT_KERNEL(form_teams, ROI_TILE_THREADS, 4, const roi_align_params p)
+RT_KERNEL(form_teams, ROI_TILE_THREADS, 4, const roi_job job)
 {
-    const rt_i64 number = rt_thread_index() / RT_WARP;
+    rt_u32 block;
+    const roi_align_params &p = level_of_block(job, block);
+    const rt_i64 number = (rt_i64)block * (ROI_TILE_THREADS / RT_WARP) + rt_warp();
     if (number >= (rt_i64)p.images * p.tiles[RT_Y] * p.tiles[RT_X])
         return;
     const tile here = tile_at(p, (int)number);
@@ -51,9 +53,9 @@ RT_KERNEL(form_teams, ROI_TILE_THREADS, 4, const roi_align_params p)
 #endif
 
 // The helpers' blocks come first. Returns whether this one has a tile.
-RT_FN bool find_own_tile(const roi_align_params &p, tile &here)
+RT_FN bool find_own_tile(const roi_align_params &p, rt_u32 block, tile &here)
 {
-    int index = blockIdx.x;
+    int index = (int)block;
     const int group = rt_take_small_digit(&index, p.adjacent_groups);
     const int helpers = IS_SMALL_JOB ? 0 : p.crowds.helpers;
     const bool is_helper = !IS_SMALL_JOB && index < helpers;

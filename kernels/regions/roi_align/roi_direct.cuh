@@ -2,7 +2,6 @@
 #ifndef ROI_DIRECT_CUH
 #define ROI_DIRECT_CUH
 
-#include "kernels/regions/roi_align/roi_direct.h"
 #include "kernels/regions/roi_align/roi_piece.cuh"
 
 // Calls work(first channel, channels) for each of the block's shares of the channels.

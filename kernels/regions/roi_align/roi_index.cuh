@@ -2,6 +2,7 @@
 #ifndef ROI_INDEX_CUH
 #define ROI_INDEX_CUH
 
+#include "kernels/regions/roi_align/roi_job.cuh"
 #include "kernels/regions/roi_align/roi_piece.cuh"
 
 struct tile {
@@ -80,16 +81,18 @@ RT_FN rt_u32 pieces_touching(const roi_align_params &, tile, int word)
 constexpr bool IS_SMALL_JOB = false;
 
 // Fills p.touches. A block is one warp, with a piece to a lane.
-RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
+RT_KERNEL(index, RT_WARP, 1, const roi_job job)
 {
-    const piece_reach reach = reach_of(p, blockIdx.x * RT_WARP + rt_lane());
+    rt_u32 block;
+    const roi_align_params &p = level_of_block(job, block);
+    const piece_reach reach = reach_of(p, block * RT_WARP + rt_lane());
     const rt_i64 first_row = p.images, first_column = first_row + p.tiles[RT_Y];
     const rt_i64 lines = first_column + p.tiles[RT_X];
     if (p.crowds.helpers > 0 && blockIdx.y == 0) {
         const rt_i64 visits = rt_team_sum((rt_i64)reach.rows.count * reach.columns.count, RT_WARP);
         if (rt_lane() == 0)
-            p.crowds.word_visits[blockIdx.x] = visits;
-        if (rt_thread_index() == 0)
+            p.crowds.word_visits[block] = visits;
+        if (block == 0 && rt_lane() == 0)
             p.crowds.tiles[p.crowds.helpers] = 0;
     }
     for (rt_i64 first = (rt_i64)blockIdx.y * RT_WARP; first < lines;
@@ -103,7 +106,7 @@ RT_KERNEL(index, RT_WARP, 1, const roi_align_params p)
             own_word = i == rt_lane() ? word : own_word;
         }
         if (first + rt_lane() < lines)
-            p.touches[(first + rt_lane()) * p.words_per_row + blockIdx.x] = own_word;
+            p.touches[(first + rt_lane()) * p.words_per_row + block] = own_word;
     }
 }
 
