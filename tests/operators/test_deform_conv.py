@@ -179,6 +179,7 @@ def test_every_way_to_multiply(gpu_with, name, product):
     check(gpu_with(**variables), TILES[name], dtype)
 
 
+@pytest.mark.linux("stderr that the library shares with Python")
 @pytest.mark.parametrize(("way", "module"), [("plain", "f32"), (" Split\r", "split_f32")])
 def test_float32_products_can_be_forced(gpu_with, capfd, way, module):
     check(gpu_with(RTDET_FLOAT32_PRODUCTS=way, RTDET_LOG="info"), SHAPES["odd channels"])

@@ -128,23 +128,15 @@ def test_random_pyramids(backend, seed):
 
 
 @pytest.mark.parametrize(
-    ("count", "dtype", "bins", "copies", "is_joint"),
+    ("count", "dtype", "bins", "copies"),
     [
-        (2, f32, (2, 2), 150, True),  # each level has a crowded tile
-        (
-            3,
-            bfloat16,
-            (20, 3),
-            1,
-            True,
-        ),  # RoIs are cut into pieces, on the finest level shorter ones
-        (5, np.float16, (2, 2), 2, True),
-        (6, f32, (2, 2), 1, False),
+        (2, f32, (2, 2), 150),  # each level has a crowded tile
+        (3, bfloat16, (20, 3), 1),  # RoIs are cut into pieces, on the finest level shorter ones
+        (5, np.float16, (2, 2), 2),
+        (6, f32, (2, 2), 1),
     ],
 )
-def test_up_to_five_levels_share_their_launches(
-    gpu_with, capfd, count, dtype, bins, copies, is_joint
-):
+def test_every_level_in_use_and_repeating(gpu_with, count, dtype, bins, copies):
     rng, scales = np.random.default_rng(count), [2.0**-level for level in range(count)]
     layouts = [LAYOUTS[count % 3]] * 2
     features = [rng.normal(size=(1, 20, int(160 * s), int(32 * s))).astype(dtype) for s in scales]
@@ -154,13 +146,20 @@ def test_up_to_five_levels_share_their_launches(
     grad = rng.normal(size=(len(rois), 20, *bins)).astype(dtype)
     runs = [
         pool(
-            gpu_with(EMULATED_ORDER=order, RTDET_LOG="info"),
+            gpu_with(EMULATED_ORDER=order),
             features, rois, grad, scales, layouts, rule=MMDET, canonical_size=2,
         )
         for order in ("reverse", "shuffled")
     ]  # fmt: skip
     assert_close(runs[0], by_formula(features, rois, levels, grad, scales, 0))
     assert all(a.tobytes() == b.tobytes() for a, b in zip(*runs))
+
+
+@pytest.mark.linux("stderr that the library shares with Python")
+@pytest.mark.parametrize(("count", "is_joint"), [(1, False), (2, True), (5, True), (6, False)])
+def test_up_to_five_levels_share_their_launches(gpu_with, capfd, count, is_joint):
+    ones = np.ones((1, 16, 2, 2), f32)
+    pool(gpu_with(RTDET_LOG="info"), [ones] * count, f32([[0, 0, 0, 1, 1]]), ones, [1] * count)
     log = capfd.readouterr().err
     assert ("roi_joint_forward" in log, "roi_joint_backward" in log) == (is_joint, is_joint)
 
