@@ -38,6 +38,7 @@ RT_FN const roi_align_params &level_of_block(const roi_job &job, rt_u32 &block)
 #else
 typedef roi_align_params roi_job;
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a kernel's argument outlives every call
 RT_FN const roi_align_params &first_level(const roi_job &job)
 {
     return job;
@@ -53,6 +54,7 @@ RT_FN const roi_align_params &level_of_block(const roi_job &job, rt_u32 &block)
     block = blockIdx.x;
     return job;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 #endif
 
 #endif
