@@ -2,8 +2,6 @@
 
 import dataclasses
 import json
-import os
-import subprocess
 import sys
 
 import pytest
@@ -14,7 +12,9 @@ from rtdet._benchmark.box_rows import nms
 from rtdet._benchmark.deformable_rows import attention, convolution
 from rtdet._benchmark.roi_rows import Pooling
 from rtdet._benchmark.row import Row, Work, both_ways
+from support.python import Python
 
+BENCHMARK = ("-m", "rtdet", "benchmark")
 NMS = Row("NMS", nms(50, 0.5))
 
 
@@ -67,37 +67,26 @@ def test_a_bad_row_is_named_and_the_rest_go_on(capsys, library, call, status, re
     assert capsys.readouterr().out.splitlines()[-1].endswith(reason or result)
 
 
-def run(*words, **variables):
-    return subprocess.run(
-        [sys.executable, "-m", "rtdet", *words], env={**os.environ, **variables},
-        capture_output=True, text=True, check=False,
-    )  # fmt: skip
-
-
-def test_without_a_gpu():
-    result = run("benchmark", CUDA_VISIBLE_DEVICES="")
-    assert (result.returncode, result.stdout) == (2, "")
+def test_without_a_gpu(tmp_path):
+    result = Python(tmp_path)(*BENCHMARK, status=2, CUDA_VISIBLE_DEVICES="")
+    assert result.stdout == ""
     assert "torch sees no GPU" in result.stderr
 
 
 def test_without_torch(tmp_path):
-    (tmp_path / "torch.py").write_text("import torch_is_absent")
-    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
-    result = run("benchmark", PYTHONPATH=path)
-    assert result.returncode == 2
-    assert "needs torch and torchvision: No module named" in result.stderr
+    python = Python(tmp_path)
+    python.write("torch.py", "import torch_is_absent")
+    assert "needs torch and torchvision: No module named" in python(*BENCHMARK, status=2).stderr
 
 
-def test_never_compares_rtdet_with_itself():
-    result = run("run", sys.executable, "-m", "rtdet", "benchmark")
-    assert result.returncode == 2
+def test_never_compares_rtdet_with_itself(tmp_path):
+    result = Python(tmp_path)("-m", "rtdet", "run", sys.executable, *BENCHMARK, status=2)
     assert "rtdet stands in for torchvision" in result.stderr
 
 
 @pytest.mark.real_gpu
-def test_whole():
-    result = run("benchmark", "--json")
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_whole(tmp_path):
+    result = Python(tmp_path)(*BENCHMARK, "--json")
     assert [row["result"] for row in json.loads(result.stdout)["rows"]] == ["same"] * len(
         command.ROWS
     )

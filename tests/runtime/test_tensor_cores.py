@@ -1,13 +1,11 @@
 """Which GPUs multiply on tensor cores. Each also launches its largest tile, within its shared memory."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
 from support.build import DRIVER, ROOT
+from support.python import Python
 
 PROGRAM = """
 import sys
@@ -43,9 +41,5 @@ def test_choice(gpu, name, dtype, module, tier):
         "RTDET_IMAGES": "ptx",
         "RTDET_LOG": "info",
     }
-    result = subprocess.run(
-        [sys.executable, "-c", PROGRAM, dtype], env={**os.environ, **variables}, cwd=ROOT / "tests",
-        capture_output=True, text=True, check=False,
-    )  # fmt: skip
-    assert result.returncode == 0, result.stderr
+    result = Python(ROOT / "tests")("-c", PROGRAM, dtype, **variables)
     assert re.search(f"deform_conv_forward_{module} on .* tier={tier}", result.stderr)
