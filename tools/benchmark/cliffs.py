@@ -10,7 +10,7 @@ from torch import Tensor
 
 import rtdet.torch as rt
 from rtdet._benchmark import inputs
-from rtdet._benchmark.measure import microseconds
+from rtdet._benchmark.measure import microseconds, repeatable_microseconds
 from rtdet._benchmark.roi_rows import BOX, Pooling
 from rtdet._benchmark.row import Call, Case
 
@@ -23,10 +23,7 @@ class Cliff(NamedTuple):
 
 def _backward(forward: Call, leaf: Tensor, repeats: bool = False) -> float:
     call = Case(forward, [leaf]).timed(is_backward=True).call
-    torch.use_deterministic_algorithms(repeats)
-    time = microseconds(call)
-    torch.use_deterministic_algorithms(False)
-    return time
+    return repeatable_microseconds(call) if repeats else microseconds(call)
 
 
 def _padded_rois(is_hard: bool) -> float:

@@ -58,6 +58,13 @@ def microseconds(call: Call, device: str = "cuda") -> float:
     return 1e3 * float(do_bench(call, return_mode="median"))
 
 
+def repeatable_microseconds(call: Call) -> float:
+    torch.use_deterministic_algorithms(True)
+    time = microseconds(call)
+    torch.use_deterministic_algorithms(False)
+    return time
+
+
 def gain_of_two_threads(call: Call) -> float:
     """In turns, since a shared host's speed drifts."""
 
@@ -109,9 +116,6 @@ def measure(row: Row, device: str) -> Iterator[Timing]:
             timing = replace(timing, is_right=agrees, megabytes=sizes)
     yield timing
     if row.may_vary and on_gpu:
-        torch.use_deterministic_algorithms(True)
-        time = microseconds(work.call)
-        torch.use_deterministic_algorithms(False)
         must = round(timing.speed_up / MOST_COST_OF_REPEATING, 2)
         row = replace(row, name=f"{row.name}, repeatable", must=must, goal=None)
-        yield replace(timing, row=row, ours=time)
+        yield replace(timing, row=row, ours=repeatable_microseconds(work.call))
