@@ -14,8 +14,8 @@
 /* Few boxes lie in shared memory if they fit here. */
 #define SOFT_NMS_SHARED_BYTES (47 << 10)
 
-/* A display's watchdog ends a long launch. So in one a block looks at only this many boxes, some
- * 35 ms on an H100. A turn counts for a few more. */
+/* A display's watchdog ends a long launch. So in one a block looks at only this many boxes, an
+ * estimated 35 ms on an H100. A turn counts for a few more. */
 #define SOFT_NMS_LAUNCH_WORK (1 << 25)
 #define SOFT_NMS_TURN_WORK 1024
 
