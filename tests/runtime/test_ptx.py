@@ -1,7 +1,7 @@
 """Our PTX from each NVRTC, before real ptxas.
 
-ptxas holds each instruction to the .version, so this checks the lowered label too. A run takes one
-type of each kernel; RTDET_TEST_THOROUGH takes all.
+ptxas holds each instruction to the .version, so this checks the lowered label too. The newer tools
+get a sample of the modules, or all of them with RTDET_TEST_THOROUGH.
 """
 
 import functools
@@ -14,6 +14,16 @@ from support.build import BUILD, IS_THOROUGH, ROOT, nvidia_file, nvrtc
 from support.commands import configure, output_of, run
 
 pytestmark = pytest.mark.linux("ptxas among the tests' tools")
+
+# Few, since each is compiled anew. Among them are every element type and every tier.
+REBUILT_MODULES = [
+    "deform_conv_forward_f16",
+    "linear_sum_assignment_f64",
+    "ms_deform_attn_forward_f32",
+    "nms_f32",
+    "roi_align_forward_bf16",
+    "select_detections_f32",
+]
 
 
 def assert_assembles(modules, package, end, folder):
@@ -54,7 +64,8 @@ def test_newer_ptxas_accepts_the_builds_ptx(tmp_path, package):
 @pytest.mark.parametrize("version", [12, 13])
 def test_ptxas_accepts_the_ptx_of_a_build_with_a_newer_nvrtc(tmp_path, version):
     configure(ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(version)}", "-DRTDET_ZSTD_LEVEL=1")
-    parts = [f"kernels/rt_operators.{name}.part" for name in one_type_of_each(own_modules())]
+    names = own_modules() if IS_THOROUGH else REBUILT_MODULES
+    parts = [f"kernels/rt_operators.{name}.part" for name in names]
     run("cmake", "--build", tmp_path, "--target", *parts)
     modules = {n: m for part in parts for n, m in formats.read_bundle(tmp_path / part).items()}
     assert {module.images[0].isa for module in modules.values()} == {60 if version == 12 else 63}

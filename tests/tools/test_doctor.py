@@ -152,7 +152,11 @@ def test_other_ways_in_which_a_download_fails(machine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("package", "pattern"), [("torchvision", "_C*.so"), ("torch", "lib/libtorch_cuda.so")]
+    ("package", "pattern"),
+    [
+        ("torchvision", "_C*.so"),
+        pytest.param("torch", "lib/libtorch_cuda.so", marks=pytest.mark.thorough),
+    ],
 )
 def test_reading_agrees_with_cuobjdump(machine, package, pattern):
     spec = importlib.util.find_spec(package)
