@@ -66,7 +66,7 @@ def nms_forms(name: str, options: str, results: str = "keep", **given: str) -> l
     ]
 
 
-def greedy_forms(name: str, option: str) -> list[Form]:
+def greedy_forms(name: str, option: str = "") -> list[Form]:
     return nms_forms(
         name,
         f"iou_threshold {option} float?:score_threshold",

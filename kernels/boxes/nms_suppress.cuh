@@ -15,7 +15,9 @@
 
 constexpr int WARPS = NMS_SUPPRESS_THREADS / RT_WARP;
 // The undecided overlaps that a thread can note before it has to wait for one.
-constexpr int MAX_THREATS = (sizeof(stored_box) <= 32 ? 8 : 4) / (RT_IS_TURING ? 2 : 1);
+constexpr int MAX_THREATS = sizeof(stored_box) > 48
+                                ? 1
+                                : (sizeof(stored_box) <= 32 ? 8 : 4) / (RT_IS_TURING ? 2 : 1);
 
 // A group's verdicts are one word, which only ever gains bits: so readers need no fence.
 struct verdicts {

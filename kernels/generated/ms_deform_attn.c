@@ -557,3 +557,302 @@ const rt_op rt_ms_deform_attn_uneven_backward_op = {
      ms_deform_attn_uneven_fields, NULL, 10, 1, 0, sizeof(rtdet_ms_deform_attn_uneven_options)},
     false,
     run_ms_deform_attn_uneven_backward};
+
+static const rtdet_op_option deform_aggregate_fields[] = {
+    {"height", RTDET_OPTION_INTEGER, 1, offsetof(rtdet_deform_aggregate_options, height)},
+    {"width", RTDET_OPTION_INTEGER, 1, offsetof(rtdet_deform_aggregate_options, width)},
+    {"kernel_size", RTDET_OPTION_INTEGER, 2, offsetof(rtdet_deform_aggregate_options, kernel_size)},
+    {"stride", RTDET_OPTION_INTEGER, 2, offsetof(rtdet_deform_aggregate_options, stride)},
+    {"padding", RTDET_OPTION_INTEGER, 2, offsetof(rtdet_deform_aggregate_options, padding)},
+    {"dilation", RTDET_OPTION_INTEGER, 2, offsetof(rtdet_deform_aggregate_options, dilation)},
+    {"offset_scale", RTDET_OPTION_NUMBER, 1,
+     offsetof(rtdet_deform_aggregate_options, offset_scale)},
+    {"skip_centre", RTDET_OPTION_FLAG, 1, offsetof(rtdet_deform_aggregate_options, skip_centre)},
+    {"deterministic", RTDET_OPTION_FLAG, 1,
+     offsetof(rtdet_deform_aggregate_options, deterministic)}};
+
+static rtdet_status run_deform_aggregate_forward(rt_check *check, const void *const *tensors,
+                                                 const void *given)
+{
+#ifdef RT_IS_ABSENT
+    (void)check, (void)tensors, (void)given;
+    return rt_fail_as_absent("deform_aggregate_forward", "ms_deform_attn");
+#else
+    static const rt_rule value_rule = {"value",
+                                       "n, s, m, d",
+                                       0,
+                                       4,
+                                       {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, s), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, d), 1048576}}};
+    static const rt_rule offsets_rule = {"offsets",
+                                         "n, q, m, p, 2",
+                                         0,
+                                         5,
+                                         {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, p), RT_MAX_SIZE},
+                                          {RT_FIXED, 2}}};
+    static const rt_rule weights_rule = {"weights",
+                                         "n, q, m, p",
+                                         0,
+                                         4,
+                                         {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, p), RT_MAX_SIZE}}};
+    static const rt_rule output_rule = {"output",
+                                        "n, q, e",
+                                        RT_OUTPUT,
+                                        3,
+                                        {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                         {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                         {offsetof(deform_aggregate_call, e), RT_MAX_SIZE}}};
+    rtdet_deform_aggregate_options options;
+    deform_aggregate_call call = {0};
+    rt_expect_options(check, given, &options, sizeof options,
+                      RT_END_OF(rtdet_deform_aggregate_options, deterministic));
+    call.height = options.height;
+    if (!(call.height >= 0 && call.height <= 16777216))
+        rt_refuse_number(check, "height", call.height, "from 0 to 16777216");
+    call.width = options.width;
+    if (!(call.width >= 0 && call.width <= 16777216))
+        rt_refuse_number(check, "width", call.width, "from 0 to 16777216");
+    call.kernel_size[0] = options.kernel_size[0];
+    call.kernel_size[1] = options.kernel_size[1];
+    rt_expect(check,
+              (call.kernel_size[0] >= 1 && call.kernel_size[0] <= 1024) &&
+                  (call.kernel_size[1] >= 1 && call.kernel_size[1] <= 1024),
+              "kernel_size is (%d, %d), but must be from 1 to 1024", call.kernel_size[0],
+              call.kernel_size[1]);
+    call.stride[0] = options.stride[0];
+    call.stride[1] = options.stride[1];
+    rt_expect(check,
+              (call.stride[0] >= 1 && call.stride[0] <= 65536) &&
+                  (call.stride[1] >= 1 && call.stride[1] <= 65536),
+              "stride is (%d, %d), but must be from 1 to 65536", call.stride[0], call.stride[1]);
+    call.padding[0] = options.padding[0];
+    call.padding[1] = options.padding[1];
+    rt_expect(check,
+              (call.padding[0] >= 0 && call.padding[0] <= 65536) &&
+                  (call.padding[1] >= 0 && call.padding[1] <= 65536),
+              "padding is (%d, %d), but must be from 0 to 65536", call.padding[0], call.padding[1]);
+    call.dilation[0] = options.dilation[0];
+    call.dilation[1] = options.dilation[1];
+    rt_expect(check,
+              (call.dilation[0] >= 1 && call.dilation[0] <= 65536) &&
+                  (call.dilation[1] >= 1 && call.dilation[1] <= 65536),
+              "dilation is (%d, %d), but must be from 1 to 65536", call.dilation[0],
+              call.dilation[1]);
+    call.offset_scale = options.offset_scale;
+    if (!(isfinite(call.offset_scale)))
+        rt_refuse_number(check, "offset_scale", call.offset_scale, "finite");
+    call.skip_centre = options.skip_centre != 0;
+    call.deterministic = options.deterministic != 0;
+    rt_expect_tensor(check, &call, &value_rule, RT_SAME, tensors[0], &call.value);
+    rt_expect_tensor(check, &call, &offsets_rule, RT_FLOATS, tensors[1], &call.offsets);
+    rt_expect_tensor(check, &call, &weights_rule, RT_FLOATS, tensors[2], &call.weights);
+    if (check->results) {
+        rt_settle_size(check, &call, offsetof(deform_aggregate_call, e), "e",
+                       (int64_t)call.m * call.d);
+    }
+    rt_expect_tensor(check, &call, &output_rule, RT_SAME, tensors[3], &call.output);
+    rt_expect(check, call.s == (int64_t)call.height * call.width,
+              "value has %lld rows, but must have %lld x %lld", (long long)(call.s),
+              (long long)(call.height), (long long)(call.width));
+    rt_expect(check, call.e == (int64_t)call.m * call.d,
+              "output has e = %lld, but must have m * d, which is %lld", (long long)(call.e),
+              (long long)((int64_t)call.m * call.d));
+
+    const bool is_over = check->status || check->results;
+    return rt_blame("deform_aggregate",
+                    is_over ? check->status : rt_deform_aggregate_forward(check, &call));
+#endif
+}
+
+rtdet_status rtdet_deform_aggregate_forward(const rtdet_tensor *value, const rtdet_tensor *offsets,
+                                            const rtdet_tensor *weights, const rtdet_tensor *output,
+                                            const rtdet_deform_aggregate_options *options,
+                                            const rtdet_queue *queue)
+{
+    const void *const tensors[] = {value, offsets, weights, output};
+    return run_deform_aggregate_forward(RT_CALL(queue), tensors, options);
+}
+
+rtdet_status rtdet_deform_aggregate_forward_workspace(
+    const rtdet_tensor *value, const rtdet_tensor *offsets, const rtdet_tensor *weights,
+    const rtdet_tensor *output, const rtdet_deform_aggregate_options *options, size_t *bytes)
+{
+    const void *const tensors[] = {value, offsets, weights, output};
+    return run_deform_aggregate_forward(RT_QUERY(bytes), tensors, options);
+}
+
+static const rtdet_op_tensor deform_aggregate_forward_tensors[] = {
+    {"value", 0}, {"offsets", 0}, {"weights", 0}, {"output", RTDET_TENSOR_OUTPUT}};
+const rt_op rt_deform_aggregate_forward_op = {
+    {"deform_aggregate_forward", deform_aggregate_forward_tensors, deform_aggregate_fields, NULL, 4,
+     9, 0, sizeof(rtdet_deform_aggregate_options)},
+    true,
+    run_deform_aggregate_forward};
+
+static rtdet_status run_deform_aggregate_backward(rt_check *check, const void *const *tensors,
+                                                  const void *given)
+{
+#ifdef RT_IS_ABSENT
+    (void)check, (void)tensors, (void)given;
+    return rt_fail_as_absent("deform_aggregate_backward", "ms_deform_attn");
+#else
+    static const rt_rule value_rule = {"value",
+                                       "n, s, m, d",
+                                       0,
+                                       4,
+                                       {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, s), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                        {offsetof(deform_aggregate_call, d), 1048576}}};
+    static const rt_rule grad_value_rule = {"grad_value",
+                                            "n, s, m, d",
+                                            RT_OUTPUT | RT_OPTIONAL,
+                                            4,
+                                            {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                             {offsetof(deform_aggregate_call, s), RT_MAX_SIZE},
+                                             {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                             {offsetof(deform_aggregate_call, d), 1048576}}};
+    static const rt_rule offsets_rule = {"offsets",
+                                         "n, q, m, p, 2",
+                                         0,
+                                         5,
+                                         {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, p), RT_MAX_SIZE},
+                                          {RT_FIXED, 2}}};
+    static const rt_rule grad_offsets_rule = {"grad_offsets",
+                                              "n, q, m, p, 2",
+                                              RT_OUTPUT | RT_OPTIONAL,
+                                              5,
+                                              {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, p), RT_MAX_SIZE},
+                                               {RT_FIXED, 2}}};
+    static const rt_rule weights_rule = {"weights",
+                                         "n, q, m, p",
+                                         0,
+                                         4,
+                                         {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                          {offsetof(deform_aggregate_call, p), RT_MAX_SIZE}}};
+    static const rt_rule grad_weights_rule = {"grad_weights",
+                                              "n, q, m, p",
+                                              RT_OUTPUT | RT_OPTIONAL,
+                                              4,
+                                              {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, m), RT_MAX_SIZE},
+                                               {offsetof(deform_aggregate_call, p), RT_MAX_SIZE}}};
+    static const rt_rule grad_output_rule = {"grad_output",
+                                             "n, q, e",
+                                             0,
+                                             3,
+                                             {{offsetof(deform_aggregate_call, n), RT_MAX_SIZE},
+                                              {offsetof(deform_aggregate_call, q), RT_MAX_SIZE},
+                                              {offsetof(deform_aggregate_call, e), RT_MAX_SIZE}}};
+    rtdet_deform_aggregate_options options;
+    deform_aggregate_call call = {0};
+    rt_expect_options(check, given, &options, sizeof options,
+                      RT_END_OF(rtdet_deform_aggregate_options, deterministic));
+    call.height = options.height;
+    if (!(call.height >= 0 && call.height <= 16777216))
+        rt_refuse_number(check, "height", call.height, "from 0 to 16777216");
+    call.width = options.width;
+    if (!(call.width >= 0 && call.width <= 16777216))
+        rt_refuse_number(check, "width", call.width, "from 0 to 16777216");
+    call.kernel_size[0] = options.kernel_size[0];
+    call.kernel_size[1] = options.kernel_size[1];
+    rt_expect(check,
+              (call.kernel_size[0] >= 1 && call.kernel_size[0] <= 1024) &&
+                  (call.kernel_size[1] >= 1 && call.kernel_size[1] <= 1024),
+              "kernel_size is (%d, %d), but must be from 1 to 1024", call.kernel_size[0],
+              call.kernel_size[1]);
+    call.stride[0] = options.stride[0];
+    call.stride[1] = options.stride[1];
+    rt_expect(check,
+              (call.stride[0] >= 1 && call.stride[0] <= 65536) &&
+                  (call.stride[1] >= 1 && call.stride[1] <= 65536),
+              "stride is (%d, %d), but must be from 1 to 65536", call.stride[0], call.stride[1]);
+    call.padding[0] = options.padding[0];
+    call.padding[1] = options.padding[1];
+    rt_expect(check,
+              (call.padding[0] >= 0 && call.padding[0] <= 65536) &&
+                  (call.padding[1] >= 0 && call.padding[1] <= 65536),
+              "padding is (%d, %d), but must be from 0 to 65536", call.padding[0], call.padding[1]);
+    call.dilation[0] = options.dilation[0];
+    call.dilation[1] = options.dilation[1];
+    rt_expect(check,
+              (call.dilation[0] >= 1 && call.dilation[0] <= 65536) &&
+                  (call.dilation[1] >= 1 && call.dilation[1] <= 65536),
+              "dilation is (%d, %d), but must be from 1 to 65536", call.dilation[0],
+              call.dilation[1]);
+    call.offset_scale = options.offset_scale;
+    if (!(isfinite(call.offset_scale)))
+        rt_refuse_number(check, "offset_scale", call.offset_scale, "finite");
+    call.skip_centre = options.skip_centre != 0;
+    call.deterministic = options.deterministic != 0;
+    rt_expect_tensor(check, &call, &value_rule, RT_SAME, tensors[1], &call.value);
+    rt_expect_tensor(check, &call, &grad_value_rule, RT_SAME, tensors[4], &call.grad_value);
+    rt_expect_tensor(check, &call, &offsets_rule, RT_FLOATS, tensors[2], &call.offsets);
+    rt_expect_tensor(check, &call, &grad_offsets_rule, RT_FLOATS, tensors[5], &call.grad_offsets);
+    rt_expect_tensor(check, &call, &weights_rule, RT_FLOATS, tensors[3], &call.weights);
+    rt_expect_tensor(check, &call, &grad_weights_rule, RT_FLOATS, tensors[6], &call.grad_weights);
+    rt_expect_tensor(check, &call, &grad_output_rule, RT_SAME, tensors[0], &call.grad_output);
+    rt_expect(check, call.s == (int64_t)call.height * call.width,
+              "value has %lld rows, but must have %lld x %lld", (long long)(call.s),
+              (long long)(call.height), (long long)(call.width));
+    rt_expect(check, call.e == (int64_t)call.m * call.d,
+              "output has e = %lld, but must have m * d, which is %lld", (long long)(call.e),
+              (long long)((int64_t)call.m * call.d));
+
+    const bool is_over = check->status || check->results;
+    return rt_blame("deform_aggregate backward",
+                    is_over ? check->status : rt_deform_aggregate_backward(check, &call));
+#endif
+}
+
+rtdet_status rtdet_deform_aggregate_backward(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *offsets,
+    const rtdet_tensor *weights, const rtdet_tensor *grad_value, const rtdet_tensor *grad_offsets,
+    const rtdet_tensor *grad_weights, const rtdet_deform_aggregate_options *options,
+    const rtdet_queue *queue)
+{
+    const void *const tensors[] = {grad_output, value,        offsets,     weights,
+                                   grad_value,  grad_offsets, grad_weights};
+    return run_deform_aggregate_backward(RT_CALL(queue), tensors, options);
+}
+
+rtdet_status rtdet_deform_aggregate_backward_workspace(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *offsets,
+    const rtdet_tensor *weights, const rtdet_tensor *grad_value, const rtdet_tensor *grad_offsets,
+    const rtdet_tensor *grad_weights, const rtdet_deform_aggregate_options *options, size_t *bytes)
+{
+    const void *const tensors[] = {grad_output, value,        offsets,     weights,
+                                   grad_value,  grad_offsets, grad_weights};
+    return run_deform_aggregate_backward(RT_QUERY(bytes), tensors, options);
+}
+
+static const rtdet_op_tensor deform_aggregate_backward_tensors[] = {
+    {"grad_output", 0},
+    {"value", 0},
+    {"offsets", 0},
+    {"weights", 0},
+    {"grad_value", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL},
+    {"grad_offsets", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL},
+    {"grad_weights", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL}};
+const rt_op rt_deform_aggregate_backward_op = {
+    {"deform_aggregate_backward", deform_aggregate_backward_tensors, deform_aggregate_fields, NULL,
+     7, 9, 0, sizeof(rtdet_deform_aggregate_options)},
+    false,
+    run_deform_aggregate_backward};

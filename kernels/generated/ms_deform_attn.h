@@ -28,4 +28,21 @@ rtdet_status rt_ms_deform_attn_uneven_forward(rt_check *check,
 rtdet_status rt_ms_deform_attn_uneven_backward(rt_check *check,
                                                const ms_deform_attn_uneven_call *call);
 
+typedef struct deform_aggregate_call {
+    int n, s, m, d, q, p, e;
+    rt_operand value, offsets, weights, output, grad_output, grad_value, grad_offsets, grad_weights;
+    int height;
+    int width;
+    int kernel_size[2];
+    int stride[2];
+    int padding[2];
+    int dilation[2];
+    double offset_scale;
+    int skip_centre;
+    int deterministic;
+} deform_aggregate_call;
+
+rtdet_status rt_deform_aggregate_forward(rt_check *check, const deform_aggregate_call *call);
+rtdet_status rt_deform_aggregate_backward(rt_check *check, const deform_aggregate_call *call);
+
 #endif

@@ -57,6 +57,13 @@ template <typename T> T atomicMax(T *target, std::common_type_t<T> value)
     return std::exchange(*target, *target > value ? *target : value);
 }
 
+inline int atomicCAS(int *target, int expected, int value)
+{
+    // Others may come between a thread's reading and its swap.
+    emulator::let_others_run();
+    return std::exchange(*target, *target == expected ? value : *target);
+}
+
 namespace emulator
 {
 inline unsigned ballot(int line, unsigned mask, bool vote)

@@ -69,12 +69,14 @@ def test_random_calls(host_or_gpu, name, seed, monkeypatch):
     assert_right(library, name, *arguments_of(name, draw, DTYPES[seed % 4]))
 
 
-@pytest.mark.parametrize("name", ["ps_roi_align", "ps_roi_pool"])
+@pytest.mark.parametrize(
+    "name", ["bezier_align", "precise_roi_pool", "ps_roi_align", "ps_roi_pool"]
+)
 def test_summed_gradients_repeat_when_asked_to(gpu, name, monkeypatch):
     found = []
     for order in ("forward", "shuffled"):
         monkeypatch.setenv("EMULATED_ORDER", order)
-        (first, second, *rest), keywords = arguments_of(name, Draw(3), f32)
+        (first, second, *rest), keywords = arguments_of(name, Draw(4), f32)
         arguments = [first, np.tile(second, (20, 1)), *rest]
         found.append(both_ways(ThroughC(gpu, deterministic=True), name, arguments, keywords)[1][1])
     assert found[0].any()
@@ -86,7 +88,7 @@ def test_each_dimension_may_be_empty(host_or_gpu, name):
     for place in itertools.count():
         draw = Draw(place, emptied=place)
         arguments, keywords = arguments_of(name, draw, (f32, np.float16)[place % 2])
-        if place == draw.sizes_given:
+        if place >= draw.sizes_given:
             break
         assert_right(ThroughC(host_or_gpu), name, arguments, keywords)
     assert place > 0
@@ -106,15 +108,17 @@ def test_wild_numbers_cause_no_stray_access_or_hang(host_or_gpu, name, seed):
         return np.where(draw.random(array.shape) < 0.3, spoilt, array)
 
     for result in both_ways(ThroughC(host_or_gpu), name, *tree_map_only(np.ndarray, wild, tame))[1]:
-        if result.dtype.kind == "i" and name != "mask_scores":
+        if result.dtype.kind == "i" and name not in ("mask_scores", "connected_components"):
             assert ((result >= -2) & (result <= max(most, result.shape[-1]))).all()
 
 
-@pytest.mark.parametrize("name", ["ps_roi_align", "ps_roi_pool"])
+@pytest.mark.parametrize(
+    "name", ["bezier_align", "precise_roi_pool", "ps_roi_align", "ps_roi_pool"]
+)
 def test_wild_rois_give_finite_results(host_or_gpu, name):
     draw = Draw(2)
-    (first, _, *rest), keywords = arguments_of(name, draw, f32)
-    rois = draw.choice(f32(WILD_NUMBERS), (300, 5))
+    (first, tame, *rest), keywords = arguments_of(name, draw, f32)
+    rois = draw.choice(f32(WILD_NUMBERS), (300, tame.shape[1]))
     rois[::2, 0] = 0
     for result in both_ways(ThroughC(host_or_gpu), name, [first, rois, *rest], keywords)[1]:
         assert np.isfinite(result).all()

@@ -21,6 +21,7 @@ WITH_A_FORMULA = [
     *IOU_LOSSES,
 ]
 LINEAR = [
+    "bezier_align",
     "multilevel_roi_align",
     "ps_roi_align",
     "ps_roi_pool",

@@ -40,6 +40,9 @@ CALLS = {
         rule="mmdet", canonical_size=1.5,
     ),
     "nms_match": lambda d: call("nms_match", d.boxes(6), d.uniform(6), 0.2),
+    "nms_quadrilaterals": lambda d: call(
+        "nms_quadrilaterals", d.boxes(6)[:, [0, 1, 2, 1, 2, 3, 0, 3]], d.uniform(6), 0.2
+    ),
     "nms_rotated": lambda d: call("nms_rotated", d.rotated(6), d.uniform(6), 0.2, angle="radians_ccw"),
     "nms_rotated_padded": lambda d: call(
         "nms_rotated_padded", d.rotated(6)[None], d.uniform(1, 6), 0.2, 4, angle="degrees_cw"
@@ -74,4 +77,11 @@ DIFFERENTIABLE = [name for name in CALLS if leaves_of(CALLS[name](Inputs("cpu"))
 # Part of its formula counts as a constant, so finite differences do not check it.
 WITH_A_HELD_WEIGHT = ["complete_box_iou_loss"]
 IOU_LOSSES = [name for name in CALLS if name.endswith("box_iou_loss")]
-VARYING_IN_LENGTH = ["batched_nms", "nms", "nms_match", "nms_rotated", "soft_nms"]
+VARYING_IN_LENGTH = [
+    "batched_nms",
+    "nms",
+    "nms_match",
+    "nms_quadrilaterals",
+    "nms_rotated",
+    "soft_nms",
+]

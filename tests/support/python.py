@@ -31,6 +31,7 @@ class Python:
                 self.write("/".join([*packages[: depth + 1], "__init__.py"]))
             if name != "mmdet.version":
                 self.write("/".join([*packages, f"{last}.so"]), "built for another machine")
+        self.write("external/nms.pyx", "def soft_nms_39")
         return self
 
     def __call__(self, *arguments, status=0, **variables):

@@ -168,7 +168,7 @@ def _checks(entry: Entry) -> str:
     rules, checks = map(list, zip(*(_tensor_check(entry, tensor) for tensor in tensors)))
     if not entry.is_backward:
         checks.insert(len(entry.inputs), _settling(op))
-    last = [option.name for option in op.options if not option.is_added][-1]
+    last = ["struct_size", *(option.name for option in op.options if not option.is_added)][-1]
     derived = [_derived_rule(op, *item) for item in op.derived.items()]
     body = f"RT_EACH_BODY({op.name}, {entry.direction});\n" * bool(op.each)
     return f"""{"".join(rules)}{body}{options_type(op)} options;
@@ -191,8 +191,9 @@ def _descriptor(entry: Entry) -> str:
         listed = " | ".join(f"RTDET_TENSOR_{flag}" for flag, is_set in flags.items() if is_set)
         tensors.append(f'{{"{tensor.name}", {listed or 0}}}')
     sizes = [] if entry.is_backward else op.sizes.split()
+    fields = f"{op.name}_fields" if op.options else "NULL"
     return f"""static const rtdet_op_tensor {entry.name}_tensors[] = {{{", ".join(tensors)}}};
-        const rt_op rt_{entry.name}_op = {{{{"{entry.name}", {entry.name}_tensors, {op.name}_fields,
+        const rt_op rt_{entry.name}_op = {{{{"{entry.name}", {entry.name}_tensors, {fields},
             {f"{op.name}_sizes" if sizes else "NULL"}, {len(tensors)}, {len(op.options)}, {len(sizes)},
             sizeof({options_type(op)})}}, {str(not entry.is_backward).lower()}, run_{entry.name}}};\n\n"""
 
@@ -231,6 +232,7 @@ def _operator(folder: Folder, op: Op) -> str:
         for o in op.options
     ]
     text = f"static const rtdet_op_option {op.name}_fields[] = {{{', '.join(fields)}}};\n"
+    text = text if fields else ""
     if op.sizes:
         names = ", ".join(f'"{name}"' for name in op.sizes.split())
         text += f"static const char *const {op.name}_sizes[] = {{{names}}};\n"

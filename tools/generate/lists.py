@@ -41,7 +41,7 @@ def _section(op: Op) -> str:
     names = ", ".join(f"`rtdet_{entry.name}`" for entry in entries_of(op))
     parts = [f"## {op.name}", *paragraphs(op.doc), f"In C: {names}."]
     parts.append("\n".join(["| Tensor | Shape | |", "|---|---|---|", *tensors]))
-    parts.append("\n".join(["| Option | |", "|---|---|", *options]))
+    parts += ["\n".join(["| Option | |", "|---|---|", *options])] * bool(options)
     for function in op.functions:
         parts += [
             f"```python\n{function.name}({function.signature})\n```",

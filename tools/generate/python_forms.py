@@ -246,10 +246,9 @@ def _form(op: Op, form: Form) -> str:
     tensors = [op.tensor(parameter.means) for parameter in parameters]
     outputs = [tensor for tensor in op.outputs if tensor.name in results]
     fields: dict[str, object] = {"has_spare_results": any(t.only_for_backward for t in outputs)}
-    if any(tensor.types not in (INDICES, INT32) for tensor in outputs):
-        floats = [
-            t for t in tensors if t and t.types in (SAME, FLOATS, NUMBERS) and t.reader != "rois"
-        ]
+    if any(tensor.types not in (INDICES, INT32, BOOL) for tensor in outputs):
+        floats = [t for t in tensors if t and t.types in (SAME, FLOATS, NUMBERS)]
+        floats = [t for t in floats if t.reader != "rois" or f"grad_{t.name}" in op.backward]
         fields["tracked"] = len([tensor for tensor in floats if tensor.name != "labels"])
     text = _forward(op, form)
     if op.backward:

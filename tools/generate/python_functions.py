@@ -80,7 +80,7 @@ def _read(op: Op, label: str, name: str, means: str, default: str) -> tuple[str,
             if option.kind == "flag"
             else f"{_READERS[str(option.kind)]}({label}, {name})"
         )
-        scripted = f"list({name})" if option.kind == "four" else name
+        scripted = f"list({name})" if option.kind in ("four", "pair") else name
         return annotation.get(type_of_option(option), type_of_option(option)), reading, scripted
     return type(ast.literal_eval(default)).__name__, name, name
 
@@ -171,6 +171,8 @@ def _scripted(op: Op, function: Function) -> str:
     for argument in sorted(arguments, key=lambda argument: bool(argument.default)):
         plain = argument.annotation.removesuffix(" | None")
         annotation = _SCRIPTED_TYPES.get(plain, plain.format("Tensor"))
+        if annotation.startswith("Broadcasting") and argument.default:
+            annotation = "Tuple[int, int]"  # its default would not be broadcast
         annotation = annotation if plain == argument.annotation else f"Optional[{annotation}]"
         texts.append(
             f"{argument.name}: {annotation}" + f" = {argument.default}" * bool(argument.default)

@@ -10,7 +10,7 @@ import sys
 
 import rtdet
 from rtdet import compat
-from rtdet.compat import _catalog, _finder, _originals
+from rtdet.compat import _catalog, _claims, _originals
 
 _ABSENT = "not installed"
 
@@ -20,7 +20,7 @@ def _is_installed(name: str) -> bool:
     package, *parts = name.split(".")
     spec = _originals.find_spec(package, None)
     folders = list(spec.submodule_search_locations or ()) if spec else []
-    if package == "model" and not _finder.is_faster_rcnn(folders):
+    if package == "model" and not _claims.is_faster_rcnn(folders):
         return False
     if name in ("mmdet.version", _catalog.MASK_MODULE):
         return _is_installed("mmdet.ops.nms.nms_cpu" if package == "mmdet" else "model._C")

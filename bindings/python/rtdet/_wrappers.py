@@ -124,6 +124,12 @@ def box_iou_rotated(
     return _over_batches(library, "box_iou_rotated", boxes1, boxes2, mode, aligned, angle)
 
 
+def polygon_iou(
+    library: Library, polygons1: Array, polygons2: Array, mode: int, aligned: bool, hull: bool
+) -> Array:
+    return _over_batches(library, "polygon_iou", polygons1, polygons2, mode, aligned, hull)
+
+
 def _centred(library: Library, boxes: Array, fmt: str) -> Array:
     """torchvision's rotated boxes as cxcywhr. The other two formats start at the top left corner."""
     columns = 8 if fmt == "xyxyxyxy" else 5
@@ -279,6 +285,12 @@ def linear_sum_assignment(library: Library, cost: Array, counts: Array, by_colum
         "linear_sum_assignment", _merged(library, cost, len(batch)), counts, by_column
     )
     return library.module.reshape(matches, (*batch, matches.shape[1]))
+
+
+def connected_components(library: Library, masks: Array, diagonal: bool) -> tuple[Array, Array]:
+    merged = _merged(library, masks, masks.ndim - 2) if masks.ndim > 3 else masks
+    labels, areas = library.run("connected_components", merged, diagonal)
+    return library.module.reshape(labels, masks.shape), library.module.reshape(areas, masks.shape)
 
 
 def detr_set_loss(

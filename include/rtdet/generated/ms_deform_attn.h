@@ -102,6 +102,61 @@ RTDET_API rtdet_status rtdet_ms_deform_attn_uneven_backward_workspace(
     const rtdet_tensor *grad_attention_weights, const rtdet_ms_deform_attn_uneven_options *options,
     size_t *bytes);
 
+typedef struct rtdet_deform_aggregate_options {
+    size_t struct_size;
+    /* from 0 to 16777216; of the map */
+    int32_t height;
+    /* from 0 to 16777216 */
+    int32_t width;
+    /* from 1 to 1024 */
+    int32_t kernel_size[2];
+    /* from 1 to 65536 */
+    int32_t stride[2];
+    /* from 0 to 65536 */
+    int32_t padding[2];
+    /* from 1 to 65536 */
+    int32_t dilation[2];
+    /* finite; multiplies an offset, and a tap's distance from the window's centre */
+    double offset_scale;
+    /* not 0: the central tap is left out */
+    int32_t skip_centre;
+    /* not 0: gradients must repeat bit for bit */
+    int32_t deterministic;
+} rtdet_deform_aggregate_options;
+
+/* The same on one map, with a query for each window of a convolution and a point for each tap.
+ * Pixels off the map are 0.
+ *
+ *   value    [n, s, m, d]     the call's one float type. s rows of m heads.
+ *   offsets  [n, q, m, p, 2]  any float type. x, then y, in pixels. Taps run down the columns.
+ *   weights  [n, q, m, p]     any float type. They are used as given.
+ *   output   [n, q, e]        the call's one float type. e is m d. */
+RTDET_API rtdet_status rtdet_deform_aggregate_forward(const rtdet_tensor *value,
+                                                      const rtdet_tensor *offsets,
+                                                      const rtdet_tensor *weights,
+                                                      const rtdet_tensor *output,
+                                                      const rtdet_deform_aggregate_options *options,
+                                                      const rtdet_queue *queue);
+RTDET_API rtdet_status rtdet_deform_aggregate_forward_workspace(
+    const rtdet_tensor *value, const rtdet_tensor *offsets, const rtdet_tensor *weights,
+    const rtdet_tensor *output, const rtdet_deform_aggregate_options *options, size_t *bytes);
+
+/* Overwrites the gradients. It takes the options of the forward call.
+ *
+ *   grad_output   [n, q, e]        the call's one float type
+ *   grad_value    [n, s, m, d]     the call's one float type, or NULL
+ *   grad_offsets  [n, q, m, p, 2]  any float type, or NULL
+ *   grad_weights  [n, q, m, p]     any float type, or NULL */
+RTDET_API rtdet_status rtdet_deform_aggregate_backward(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *offsets,
+    const rtdet_tensor *weights, const rtdet_tensor *grad_value, const rtdet_tensor *grad_offsets,
+    const rtdet_tensor *grad_weights, const rtdet_deform_aggregate_options *options,
+    const rtdet_queue *queue);
+RTDET_API rtdet_status rtdet_deform_aggregate_backward_workspace(
+    const rtdet_tensor *grad_output, const rtdet_tensor *value, const rtdet_tensor *offsets,
+    const rtdet_tensor *weights, const rtdet_tensor *grad_value, const rtdet_tensor *grad_offsets,
+    const rtdet_tensor *grad_weights, const rtdet_deform_aggregate_options *options, size_t *bytes);
+
 #ifdef __cplusplus
 }
 #endif

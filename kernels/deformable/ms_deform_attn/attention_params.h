@@ -25,6 +25,15 @@ typedef struct point_view {
     rt_i64 y_stride;
 } point_view;
 
+/* The one level of deformable aggregation, whose points are the moved taps of a convolution. */
+typedef struct attention_grid {
+    int is_used;
+    int size[2], kernel_size[2], stride[2], padding[2], dilation[2];
+    int skipped_tap; /* or the number of taps */
+    rt_radix output_width, kernel_height;
+    double offset_scale;
+} attention_grid;
+
 typedef struct attention_params {
     rt_view value, grad_value; /* [images, rows, heads, channels] */
     rt_view output;            /* or its gradient: [images, queries, heads, channels] */
@@ -43,6 +52,8 @@ typedef struct attention_params {
     rt_radix point_radix, query_radix, query_stride; /* take a point's number apart */
     attention_level *levels;
     rt_cell_lists lists;
+
+    attention_grid grid;
 } attention_params;
 
 #endif

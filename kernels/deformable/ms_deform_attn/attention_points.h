@@ -5,8 +5,24 @@
 #include "kernels/deformable/ms_deform_attn/attention_params.h"
 #include "kernels/parts/point.h"
 
+/* Aggregation has modules of its own, so that attention's pay nothing for it. */
+RT_FN int is_on_grid(const attention_params *p)
+{
+#if !defined(__cplusplus)
+    return p->grid.is_used;
+#elif defined(ATTENTION_ON_GRID)
+    return (void)p, 1;
+#else
+    return (void)p, 0;
+#endif
+}
+
 RT_FN attention_level level_if_within(const attention_params *p, int index)
 {
+    if (is_on_grid(p)) {
+        const attention_level map = {0, p->rows ? p->grid.size[RT_Y] : 0, p->grid.size[RT_X]};
+        return map;
+    }
     const rt_i64 at = index * p->shapes.stride[0], most = 1 << 24;
     const rt_i64 height = rt_load_integer(&p->shapes, at),
                  width = rt_load_integer(&p->shapes, at + p->shapes.stride[1]);
@@ -42,7 +58,7 @@ RT_FN attention_level sound_level(const attention_level *within, int index)
 RT_FN attention_level level_of_point(const attention_params *p, const attention_level *levels,
                                      int level, int within)
 {
-    if (!p->point_counts.data)
+    if (is_on_grid(p) || !p->point_counts.data)
         return levels[level];
     attention_level found = {0, 0, 0};
     RT_NO_UNROLL
@@ -91,13 +107,28 @@ typedef struct point_inputs {
 /* Of a head's first point. */
 typedef struct head_points {
     rt_i64 location, weight;
+    int query;
 } head_points;
 
 RT_FN head_points points_of_head(const attention_params *p, query_head who)
 {
     const head_points head = {head_offset(&p->locations.view, who),
-                              head_offset(&p->weights.view, who)};
+                              head_offset(&p->weights.view, who), who.query};
     return head;
+}
+
+/* In pixels. The scale moves a tap from the window's centre, as it does the offset. */
+RT_FN rt_real place_on_grid(const attention_grid *grid, int axis, int query, int tap,
+                            rt_real offset)
+{
+    tap += tap >= grid->skipped_tap;
+    const int column = rt_take_small_digit(&query, grid->output_width);
+    const int down = rt_take_small_digit(&tap, grid->kernel_height);
+    const int half = grid->dilation[axis] * (grid->kernel_size[axis] - 1) / 2;
+    const int centre =
+        (axis == RT_X ? column : query) * grid->stride[axis] - grid->padding[axis] + half;
+    const int apart = (axis == RT_X ? tap : down) * grid->dilation[axis] - half;
+    return (rt_real)centre + rt_mul((rt_real)apart + offset, (rt_real)grid->offset_scale);
 }
 
 RT_FN point_inputs load_point(const attention_params *p, head_points head, int level, int within)
@@ -107,14 +138,29 @@ RT_FN point_inputs load_point(const attention_params *p, head_points head, int l
                   p->locations.y_stride, 2, at);
     rt_load_reals(&p->weights.view, head.weight + offset_in_head(&p->weights, level, within), 0, 1,
                   &weight);
+    if (is_on_grid(p)) {
+        at[0] = place_on_grid(&p->grid, RT_X, head.query, within, at[0]);
+        at[1] = place_on_grid(&p->grid, RT_Y, head.query, within, at[1]);
+    }
     const point_inputs inputs = {at[0], at[1], weight};
     return inputs;
 }
 
-RT_FN attention_point locate_point(point_inputs inputs, attention_level level)
+RT_FN rt_real in_pixels(const attention_params *p, rt_real place, int size)
 {
-    const rt_real x = rt_mul(inputs.x, (rt_real)level.width) - (rt_real)0.5;
-    const rt_real y = rt_mul(inputs.y, (rt_real)level.height) - (rt_real)0.5;
+    return is_on_grid(p) ? place : rt_mul(place, (rt_real)size) - (rt_real)0.5;
+}
+
+/* How many pixels a location of 1 moves a point. */
+RT_FN rt_real gain_of(const attention_params *p, int size)
+{
+    return is_on_grid(p) ? (rt_real)p->grid.offset_scale : (rt_real)size;
+}
+
+RT_FN attention_point locate_point(const attention_params *p, point_inputs inputs,
+                                   attention_level level)
+{
+    const rt_real x = in_pixels(p, inputs.x, level.width), y = in_pixels(p, inputs.y, level.height);
     attention_point located = {{-1, 0, 0, 0}, {{0, 0}, {0, 0}}, {0, 0, 0, 0}};
     /* As in mmcv, a coordinate of exactly -1 has no gradient either. */
     if (!(level.height > 0 && y > -1 && y < (rt_real)level.height && x > -1 &&
@@ -160,9 +206,9 @@ RT_FN void store_point_gradient(const attention_params *p, query_head who, int l
     const point_view *locations = &p->grad_locations, *weights = &p->grad_weights;
     if (locations->view.data) {
         const rt_i64 at = point_offset(locations, who, level_index, within);
-        rt_store_real(&locations->view, at, gradient.by_x * (rt_real)level.width);
+        rt_store_real(&locations->view, at, gradient.by_x * gain_of(p, level.width));
         rt_store_real(&locations->view, at + locations->y_stride,
-                      gradient.by_y * (rt_real)level.height);
+                      gradient.by_y * gain_of(p, level.height));
     }
     if (weights->view.data)
         rt_store_real(&weights->view, point_offset(weights, who, level_index, within),

@@ -139,8 +139,9 @@ RT_FN own_point locate_own_point(const attention_params &p, const team &us,
 {
     own_point own = {rt_min(first + us.lane, p.query_points - 1), 0, {}};
     own.within = rt_take_small_digit(&own.level, p.level_points);
-    own.located = locate_point(load_point(&p, points_of_head(&p, us.who), own.level, own.within),
-                               level_of_point(&p, levels, own.level, own.within));
+    own.located =
+        locate_point(&p, load_point(&p, points_of_head(&p, us.who), own.level, own.within),
+                     level_of_point(&p, levels, own.level, own.within));
     if (first + us.lane >= p.query_points)
         own.located.rows[0] = -1;
     return own;

@@ -1,16 +1,7 @@
-/* Deformable attention: choose and launch. */
+/* Describes each form of deformable attention to the kernels. */
 #include "kernels/generated/ms_deform_attn.h"
 
-#include <stdlib.h>
-
-#include "kernels/deformable/ms_deform_attn/attention_params.h"
-#include "kernels/parts/cell_lists_call.h"
-
-RT_HOST_VERSIONS(attention_forward_cpu, attention_params);
-RT_HOST_VERSIONS(attention_backward_cpu, attention_params);
-
-/* Backward, images go in batches of up to this many points and rows, or one at a time. */
-#define BATCH_ITEMS (1 << 24)
+#include "kernels/deformable/ms_deform_attn/attention_call.h"
 
 static point_view points_of(const rt_operand *points)
 {
@@ -41,156 +32,15 @@ static attention_params params_of(const ms_deform_attn_call *call, const rt_view
                               .query_points = call->l * call->p};
 }
 
-static bool lies_in_vectors(const rt_view *view, int channels)
-{
-    const rt_i64 size = (rt_i64)rt_type_size(view->type), *stride = view->stride;
-    const uint64_t offsets = (uint64_t)((stride[0] | stride[1] | stride[2] | channels) * size);
-    return !view->data || (stride[3] == 1 && ((uintptr_t)view->data | offsets) % 16 == 0 &&
-                           llabs(stride[1]) * size <= INT32_MAX);
-}
-
-static void launch_teams(rt_gpu_call *call, const char *kernel, int64_t passes, attention_params *p)
-{
-    const int tiles = (int)rt_ceil_div(p->queries, ATTENTION_THREADS / p->team_width);
-    p->query_tiles = rt_make_radix(tiles);
-    rt_gpu_launch(call, kernel, (int64_t)p->images * p->heads.value * tiles, passes,
-                  ATTENTION_THREADS, p);
-}
-
-/* Offsets in the workspace. */
-typedef struct attention_layout {
-    int batch_size;
-    rt_i64 levels;
-    rt_list_layout lists;
-    size_t size;
-} attention_layout;
-
-static attention_layout lay_out(rt_check *check, const attention_params *p, bool is_deterministic)
-{
-    const double points = (double)p->heads.value * p->queries * p->query_points,
-                 rows = (double)p->heads.value * p->rows;
-    rt_expect(check,
-              points <= RT_MAX_SIZE && rows <= RT_MAX_SIZE &&
-                  (double)p->heads.value * p->queries <= RT_MAX_SIZE,
-              "an image has %.0f points and %.0f rows over all heads, but grad_value needs under "
-              "2^31 of each",
-              points, rows);
-    attention_layout layout = {
-        .batch_size = rt_min(p->images, rt_max((int)(BATCH_ITEMS / (points + rows + 1)), 1))};
-    if (check->status)
-        return layout;
-    const rt_i64 batch_points = layout.batch_size * (rt_i64)points;
-    layout.levels = rt_reserve(&layout.size, p->level_count * (rt_i64)sizeof(attention_level));
-    layout.lists = rt_reserve_lists(&layout.size, layout.batch_size * (rt_i64)rows + 1,
-                                    batch_points, p->value.type, is_deterministic);
-    return layout;
-}
-
-static rt_i64 vectors_of_head(const attention_params *p)
-{
-    return rt_ceil_div(p->channels * (rt_i64)rt_type_size(p->value.type), 16);
-}
-
-static void count_points(rt_gpu_call *call, attention_params *p, const attention_layout *layout)
-{
-    /* Several, since a block first has to check the levels. */
-    enum { POINTS_PER_THREAD = 4 };
-    const int planes = p->images * p->heads.value;
-    p->levels = (attention_level *)(call->workspace + layout->levels);
-    p->lists = rt_start_lists(call, layout->lists, planes * p->rows + 1,
-                              planes * p->queries * p->query_points);
-    p->point_radix = rt_make_radix(p->query_points);
-    p->query_radix = rt_make_radix(p->queries);
-    p->query_stride = rt_make_radix(p->queries ? p->heads.value * p->query_points : 0);
-    rt_gpu_launch(call, "count_points",
-                  rt_ceil_div(p->lists.points, POINTS_PER_THREAD * RT_LIST_THREADS), 1,
-                  RT_LIST_THREADS, p);
-    rt_place_lists(call, &p->lists);
-}
-
-static void gather_values(rt_gpu_call *call, attention_params *p)
-{
-    /* Where a pixel has few points, few lanes are enough for it. Of a pyramid's rows, the last 1/32
-     * hold the coarsest level. */
-    enum { CROWD = 4, EARLY_SHARE = 32 };
-    const int planes = p->images * p->heads.value;
-    rt_finish_lists(call, &p->lists, (rt_i64)p->queries * p->query_points, p);
-    const bool is_crowded = p->queries * p->query_points / CROWD >= p->rows;
-    p->run_lanes = rt_max(p->team_width, is_crowded ? RT_WARP : ATTENTION_RUN_LANES);
-    const int tiles = (int)rt_ceil_div(p->rows, ATTENTION_RUN * RT_LIST_THREADS / p->run_lanes);
-    p->early_tiles = rt_make_radix((int)rt_ceil_div(tiles, EARLY_SHARE));
-    p->late_tiles = rt_make_radix(tiles - p->early_tiles.value);
-    rt_gpu_launch(call, "gather", (int64_t)planes * tiles, 1, RT_LIST_THREADS, p);
-}
-
-static void run_backward(rt_gpu_call *call, const attention_params *whole,
-                         const attention_layout *layout)
-{
-    for (int first = 0; first < whole->images; first += layout->batch_size) {
-        attention_params p = *whole;
-        rt_view *views[] = {
-            &p.value,        &p.grad_value,          &p.output,           &p.locations.view,
-            &p.weights.view, &p.grad_locations.view, &p.grad_weights.view};
-        for (size_t i = 0; i < RT_COUNT(views); i++)
-            rt_skip_items(views[i], first);
-        p.images = rt_min(whole->images - first, layout->batch_size);
-        if (p.grad_value.data)
-            count_points(call, &p, layout);
-        launch_teams(call, "differentiate", 1, &p);
-        if (p.grad_value.data)
-            gather_values(call, &p);
-    }
-}
-
-static rtdet_status run(rt_check *check, rt_direction way, attention_params *p,
-                        const attention_layout *layout)
-{
-    static const char *const modules[][4] = {
-        RT_MODULE_NAMES("ms_deform_attn_forward"), RT_MODULE_NAMES("ms_deform_attn_backward"),
-        RT_MODULE_NAMES("ms_deform_attn_backward_by_elements")};
-    const int type = p->value.type;
-    if (!rt_is_ready(check, layout->size))
-        return check->status;
-    if (rt_on_host(check))
-        return rt_host_status(way == RT_FORWARD ? attention_forward_cpu[type](check, p)
-                                                : attention_backward_cpu[type](check, p));
-
-    p->team_width = rt_max(rt_team_width(vectors_of_head(p), RT_WARP), ATTENTION_LEAST_TEAM);
-    p->is_vectorized = lies_in_vectors(&p->value, p->channels) &&
-                       lies_in_vectors(&p->output, p->channels) &&
-                       lies_in_vectors(&p->grad_value, p->channels);
-    const int family = way == RT_FORWARD ? 0 : p->is_vectorized ? 1 : 2;
-    rt_gpu_call call = rt_gpu_begin(check, layout->size, modules[family][type]);
-    if (way == RT_FORWARD)
-        launch_teams(&call, p->is_vectorized ? "attend" : "attend_by_elements",
-                     rt_ceil_div(vectors_of_head(p), p->team_width), p);
-    else if (!call.status)
-        run_backward(&call, p, layout);
-    return rt_gpu_end(&call);
-}
-
-static rtdet_status forward(rt_check *check, attention_params p)
-{
-    return run(check, RT_FORWARD, &p, &(attention_layout){0});
-}
-
-static rtdet_status backward(rt_check *check, attention_params p, bool has_lists,
-                             bool is_deterministic)
-{
-    const attention_layout layout = has_lists ? lay_out(check, &p, is_deterministic)
-                                              : (attention_layout){.batch_size = p.images};
-    return run(check, RT_BACKWARD, &p, &layout);
-}
-
 rtdet_status rt_ms_deform_attn_forward(rt_check *check, const ms_deform_attn_call *call)
 {
-    return forward(check, params_of(call, &call->output.view));
+    return attention_forward(check, params_of(call, &call->output.view));
 }
 
 rtdet_status rt_ms_deform_attn_backward(rt_check *check, const ms_deform_attn_call *call)
 {
-    return backward(check, params_of(call, &call->grad_output.view), call->grad_value.is_given,
-                    call->deterministic);
+    return attention_backward(check, params_of(call, &call->grad_output.view),
+                              call->grad_value.is_given, call->deterministic);
 }
 
 /* Puts a dimension of one level before the points. */
@@ -230,12 +80,78 @@ static attention_params uneven_params_of(const ms_deform_attn_uneven_call *call,
 rtdet_status rt_ms_deform_attn_uneven_forward(rt_check *check,
                                               const ms_deform_attn_uneven_call *call)
 {
-    return forward(check, uneven_params_of(call, &call->output.view));
+    return attention_forward(check, uneven_params_of(call, &call->output.view));
 }
 
 rtdet_status rt_ms_deform_attn_uneven_backward(rt_check *check,
                                                const ms_deform_attn_uneven_call *call)
 {
-    return backward(check, uneven_params_of(call, &call->grad_output.view),
-                    call->grad_value.is_given, call->deterministic);
+    return attention_backward(check, uneven_params_of(call, &call->grad_output.view),
+                              call->grad_value.is_given, call->deterministic);
+}
+
+static int windows_along(const attention_grid *grid, int axis)
+{
+    const int room = grid->size[axis] + 2 * grid->padding[axis] -
+                     grid->dilation[axis] * (grid->kernel_size[axis] - 1);
+    return room > 0 ? (room - 1) / grid->stride[axis] + 1 : 0;
+}
+
+static attention_params grid_params_of(const deform_aggregate_call *call, const rt_view *output)
+{
+    const ms_deform_attn_call one_level = {
+        .n = call->n,
+        .s = call->s,
+        .m = call->m,
+        .d = call->d,
+        .l = 1,
+        .q = call->q,
+        .p = call->p,
+        .value = call->value,
+        .grad_value = call->grad_value,
+        .sampling_locations = with_one_level(call->offsets),
+        .attention_weights = with_one_level(call->weights),
+        .grad_sampling_locations = with_one_level(call->grad_offsets),
+        .grad_attention_weights = with_one_level(call->grad_weights)};
+    attention_params p = params_of(&one_level, output);
+    p.grid = (attention_grid){.is_used = 1,
+                              .size = {call->height, call->width},
+                              .kernel_size = {call->kernel_size[RT_Y], call->kernel_size[RT_X]},
+                              .stride = {call->stride[RT_Y], call->stride[RT_X]},
+                              .padding = {call->padding[RT_Y], call->padding[RT_X]},
+                              .dilation = {call->dilation[RT_Y], call->dilation[RT_X]},
+                              .skipped_tap = call->skip_centre ? call->p / 2 : call->p,
+                              .kernel_height = rt_make_radix(call->kernel_size[RT_Y]),
+                              .offset_scale = call->offset_scale};
+    p.grid.output_width = rt_make_radix(windows_along(&p.grid, RT_X));
+    return p;
+}
+
+static attention_params checked_grid_params(rt_check *check, const deform_aggregate_call *call,
+                                            const rt_view *output)
+{
+    const attention_params p = grid_params_of(call, output);
+    const int *kernel = call->kernel_size, taps = kernel[RT_Y] * kernel[RT_X] - call->skip_centre;
+    const int rows = windows_along(&p.grid, RT_Y), columns = windows_along(&p.grid, RT_X);
+    rt_expect(check, !call->skip_centre || (kernel[RT_Y] & kernel[RT_X] & 1),
+              "kernel_size is (%d, %d), but must be odd to have a centre to skip", kernel[RT_Y],
+              kernel[RT_X]);
+    rt_expect(check, call->p == taps,
+              "offsets has %d points, but must have one for each of %d taps", call->p, taps);
+    rt_expect(check, call->q == (rt_i64)rows * columns,
+              "offsets has %d queries, but must have one for each of %d x %d windows", call->q,
+              rows, columns);
+    return p;
+}
+
+rtdet_status rt_deform_aggregate_forward(rt_check *check, const deform_aggregate_call *call)
+{
+    const attention_params p = checked_grid_params(check, call, &call->output.view);
+    return attention_forward(check, p);
+}
+
+rtdet_status rt_deform_aggregate_backward(rt_check *check, const deform_aggregate_call *call)
+{
+    const attention_params p = checked_grid_params(check, call, &call->grad_output.view);
+    return attention_backward(check, p, call->grad_value.is_given, call->deterministic);
 }

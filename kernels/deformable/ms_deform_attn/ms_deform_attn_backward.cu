@@ -39,7 +39,7 @@ RT_FN rt_point listed_point(const attention_params &p, const attention_level *le
     who.head = rt_take_small_digit(&who.image, p.heads);
     who.query = rt_take_small_digit(&who.image, p.query_radix);
     const point_inputs inputs = load_point(&p, points_of_head(&p, who), level, within);
-    return as_listed(p, who, locate_point(inputs, level_of_point(&p, levels, level, within)));
+    return as_listed(p, who, locate_point(&p, inputs, level_of_point(&p, levels, level, within)));
 }
 
 using list_params = attention_params;

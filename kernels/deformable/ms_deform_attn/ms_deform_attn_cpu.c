@@ -40,7 +40,7 @@ static void take_point(const attention_params *p, const host_job *job, query_hea
 {
     const attention_level own = level_of_point(p, job->levels, level, within);
     const attention_point located =
-        locate_point(load_point(p, points_of_head(p, who), level, within), own);
+        locate_point(p, load_point(p, points_of_head(p, who), level, within), own);
     rt_real dots[4] = {0};
     for (int corner = 0; corner < 4 && located.rows[0] >= 0; corner++) {
         const rt_i64 at = (rt_i64)located.rows[corner] * p->channels;

@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from generate.language import DETERMINISTIC, FLOATS, INDICES, Form, Function, In, Module, Op, Out
+from generate.language import (
+    DETERMINISTIC,
+    FINITE,
+    FLOATS,
+    INDICES,
+    Form,
+    Function,
+    In,
+    Module,
+    Op,
+    Option,
+    Out,
+    Rule,
+    between,
+)
 
 NAME = "ms_deform_attn"
 MS_DEFORM_ATTN = Function(
@@ -25,6 +39,19 @@ UNEVEN = Function(
     `sampling_locations` is [n, q, m, p, 2] and `attention_weights` [n, q, m, p], level after level.
     """,
 )
+AGGREGATE = Function(
+    "deform_aggregate",
+    "value, offsets, weights, image_size, kernel_size, stride=(1, 1), padding=(0, 0), "
+    "dilation=(1, 1), *, offset_scale=1.0, skip_centre=False",
+    """DCNv3 and DCNv4: attention whose points are the moved taps of a convolution. Gives [n, q, m * d].
+
+    `value` [n, s, m, d] is a channels-last map of `image_size` with m groups, and the q queries are
+    the convolution's windows, both by rows. `offsets` [n, q, m, p, 2] holds x and y in pixels, and
+    `weights` [n, q, m, p] is used as given. The taps run down the kernel's columns.
+    """,
+)
+VALUE = In("value", "n s m d", doc="s rows of m heads.")
+OUTPUT = Out("output", "n q e", doc="e is m d.")
 POINTS = "sampling_locations attention_weights"
 
 
@@ -39,11 +66,11 @@ def attention(function: Function, doc: str, points: str, tables: list[In], **fie
         function.name,
         doc,
         [
-            In("value", "n s m d", doc="s rows of m heads."),
+            VALUE,
             *tables,
             In("sampling_locations", f"n q m {points} 2", FLOATS, "x, then y, from 0 to 1."),
             In("attention_weights", f"n q m {points}", FLOATS, "They are used as given."),
-            Out("output", "n q e", doc="e is m d."),
+            OUTPUT,
         ],
         [DETERMINISTIC],
         [function],
@@ -56,6 +83,17 @@ def attention(function: Function, doc: str, points: str, tables: list[In], **fie
     )
 
 
+def modules(name: str, *defines: str) -> list[Module]:
+    return [
+        Module(f"{name}_{part}", source=f"{NAME}_{way}.cu", define=" ".join([*defines, *own]))
+        for part, way, own in (
+            ("forward", "forward", []),
+            ("backward", "backward", []),
+            ("backward_by_elements", "backward", ["RT_BY_ELEMENTS"]),
+        )
+    ]
+
+
 OPS = [
     attention(
         MS_DEFORM_ATTN,
@@ -63,15 +101,7 @@ OPS = [
         value, or that shares rows with an earlier one, gives nothing.""",
         "l p",
         [],
-        modules=[
-            Module("ms_deform_attn_forward"),
-            Module("ms_deform_attn_backward"),
-            Module(
-                "ms_deform_attn_backward_by_elements",
-                source="ms_deform_attn_backward.cu",
-                define="RT_BY_ELEMENTS",
-            ),
-        ],
+        modules=modules(NAME),
         host={"ms_deform_attn_cpu.c": "f16 bf16 f32 f64"},
         has_early_cubins=True,
     ),
@@ -81,5 +111,39 @@ OPS = [
         nothing.""",
         "p",
         [In("level_points", "l", INDICES, "How many of the p points it has.", reader="table")],
+    ),
+    Op(
+        AGGREGATE.name,
+        """The same on one map, with a query for each window of a convolution and a point for each tap.
+        Pixels off the map are 0.""",
+        [
+            VALUE,
+            In("offsets", "n q m p 2", FLOATS, "x, then y, in pixels. Taps run down the columns."),
+            In("weights", "n q m p", FLOATS, "They are used as given."),
+            OUTPUT,
+        ],
+        [
+            # With these limits, a tap's position fits an int.
+            Option("height", "integer", limit=between(0, 1 << 24), doc="of the map"),
+            Option("width", "integer", limit=between(0, 1 << 24)),
+            Option("kernel_size", "pair", limit=between(1, 1 << 10)),
+            Option("stride", "pair", limit=between(1, 1 << 16)),
+            Option("padding", "pair", limit=between(0, 1 << 16)),
+            Option("dilation", "pair", limit=between(1, 1 << 16)),
+            Option(
+                "offset_scale",
+                "number",
+                limit=FINITE,
+                doc="multiplies an offset, and a tap's distance from the window's centre",
+            ),
+            Option("skip_centre", "flag", False, doc="not 0: the central tap is left out"),
+            DETERMINISTIC,
+        ],
+        [AGGREGATE],
+        backward="grad_output value offsets weights -> grad_value? grad_offsets? grad_weights?",
+        derived={"e": "m * d"},
+        limits={"d": 1 << 20},
+        rules=[Rule("s == height * width", "value has {s} rows, but must have {height} x {width}")],
+        modules=modules(AGGREGATE.name, "ATTENTION_ON_GRID"),
     ),
 ]

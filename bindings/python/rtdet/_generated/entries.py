@@ -12,6 +12,40 @@ from rtdet._library import Array
 from rtdet.compat._bridge import call, library
 
 
+def bezier_align_forward(
+    input: Array,
+    rois: Array,
+    output: Array,
+    *,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool,
+) -> None:
+    call(
+        _native.bezier_align_forward,
+        (input, rois),
+        (output,),
+        (spatial_scale, sampling_ratio, aligned, False),
+    )
+
+
+def bezier_align_backward(
+    grad_output: Array,
+    rois: Array,
+    grad_input: Array,
+    *,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool,
+) -> None:
+    call(
+        _native.bezier_align_backward,
+        (grad_output, rois),
+        (grad_input,),
+        (spatial_scale, sampling_ratio, aligned, library().is_deterministic()),
+    )
+
+
 def box_iou_forward(
     boxes1: Array,
     boxes2: Array,
@@ -49,6 +83,56 @@ def box_iou_rotated(
     boxes1: Array, boxes2: Array, iou: Array, *, angle: int, mode: int = 0, aligned: bool = False
 ) -> None:
     call(_native.box_iou_rotated, (boxes1, boxes2), (iou,), (angle, mode, aligned))
+
+
+def carafe_forward(
+    input: Array, weights: Array, output: Array, *, kernel_size: int, groups: int, scale_factor: int
+) -> None:
+    call(_native.carafe_forward, (input, weights), (output,), (kernel_size, groups, scale_factor))
+
+
+def carafe_backward(
+    grad_output: Array,
+    input: Array,
+    weights: Array,
+    grad_input: Array = None,
+    grad_weights: Array = None,
+    *,
+    kernel_size: int,
+    groups: int,
+    scale_factor: int,
+) -> None:
+    call(
+        _native.carafe_backward,
+        (grad_output, input, weights),
+        (grad_input, grad_weights),
+        (kernel_size, groups, scale_factor),
+    )
+
+
+def connected_components(
+    masks: Array, labels: Array, areas: Array, *, diagonal: bool = True
+) -> None:
+    call(_native.connected_components, (masks,), (labels, areas), (diagonal,))
+
+
+def convex_giou_forward(points: Array, polygons: Array, giou: Array) -> None:
+    call(_native.convex_giou_forward, (points, polygons), (giou,), ())
+
+
+def convex_giou_backward(
+    grad_giou: Array,
+    points: Array,
+    polygons: Array,
+    grad_points: Array = None,
+    grad_polygons: Array = None,
+) -> None:
+    call(
+        _native.convex_giou_backward,
+        (grad_giou, points, polygons),
+        (grad_points, grad_polygons),
+        (),
+    )
 
 
 def deform_conv_forward(
@@ -336,6 +420,19 @@ def fold_batch_norm(
     call(_native.fold_batch_norm, (weight, bias, mean, variance), (scale, shift), (eps,))
 
 
+def lane_nms(
+    lanes: Array,
+    spans: Array,
+    scores: Array,
+    keep: Array,
+    count: Array,
+    groups: Array,
+    *,
+    threshold: float,
+) -> None:
+    call(_native.lane_nms, (lanes, spans, scores), (keep, count, groups), (threshold,))
+
+
 def linear_sum_assignment(
     cost: Array, counts: Array, matches: Array, *, by_column: bool = False
 ) -> None:
@@ -398,6 +495,10 @@ def matrix_nms(
     sigma: float,
 ) -> None:
     call(_native.matrix_nms, (ious, scores, labels, counts), (lowered,), (method, sigma))
+
+
+def min_area_rectangles(points: Array, corners: Array) -> None:
+    call(_native.min_area_rectangles, (points,), (corners,), ())
 
 
 def ms_deform_attn_forward(
@@ -494,6 +595,65 @@ def ms_deform_attn_uneven_backward(
     )
 
 
+def deform_aggregate_forward(
+    value: Array,
+    offsets: Array,
+    weights: Array,
+    output: Array,
+    *,
+    height: int,
+    width: int,
+    kernel_size: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    offset_scale: float,
+    skip_centre: bool = False,
+) -> None:
+    call(
+        _native.deform_aggregate_forward,
+        (value, offsets, weights),
+        (output,),
+        (height, width, kernel_size, stride, padding, dilation, offset_scale, skip_centre, False),
+    )
+
+
+def deform_aggregate_backward(
+    grad_output: Array,
+    value: Array,
+    offsets: Array,
+    weights: Array,
+    grad_value: Array = None,
+    grad_offsets: Array = None,
+    grad_weights: Array = None,
+    *,
+    height: int,
+    width: int,
+    kernel_size: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    offset_scale: float,
+    skip_centre: bool = False,
+) -> None:
+    call(
+        _native.deform_aggregate_backward,
+        (grad_output, value, offsets, weights),
+        (grad_value, grad_offsets, grad_weights),
+        (
+            height,
+            width,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            offset_scale,
+            skip_centre,
+            library().is_deterministic(),
+        ),
+    )
+
+
 def nms(
     boxes: Array,
     scores: Array,
@@ -525,6 +685,25 @@ def nms_match(
     offset: int = 0,
 ) -> None:
     call(_native.nms_match, (boxes, scores), (members, sizes), (iou_threshold, offset))
+
+
+def nms_quadrilaterals(
+    boxes: Array,
+    scores: Array,
+    labels: Array,
+    keep: Array,
+    count: Array,
+    *,
+    iou_threshold: float,
+    score_threshold: float = 0.0,
+    use_score_threshold: bool = False,
+) -> None:
+    call(
+        _native.nms_quadrilaterals,
+        (boxes, scores, labels),
+        (keep, count),
+        (iou_threshold, score_threshold, use_score_threshold),
+    )
 
 
 def nms_rotated(
@@ -598,6 +777,47 @@ def penalized_iou_backward(
         (grad_iou, boxes1, boxes2),
         (grad_boxes1, grad_boxes2),
         (penalty, aligned, is_loss, format, eps, height_eps),
+    )
+
+
+def points_in_polygons(
+    points: Array, polygons: Array, inside: Array, *, aligned: bool = False
+) -> None:
+    call(_native.points_in_polygons, (points, polygons), (inside,), (aligned,))
+
+
+def polygon_iou(
+    polygons1: Array,
+    polygons2: Array,
+    iou: Array,
+    *,
+    mode: int = 0,
+    aligned: bool = False,
+    hull: bool = False,
+) -> None:
+    call(_native.polygon_iou, (polygons1, polygons2), (iou,), (mode, aligned, hull))
+
+
+def precise_roi_pool_forward(
+    input: Array, rois: Array, output: Array, *, spatial_scale: float
+) -> None:
+    call(_native.precise_roi_pool_forward, (input, rois), (output,), (spatial_scale,))
+
+
+def precise_roi_pool_backward(
+    grad_output: Array,
+    input: Array,
+    rois: Array,
+    grad_input: Array = None,
+    grad_rois: Array = None,
+    *,
+    spatial_scale: float,
+) -> None:
+    call(
+        _native.precise_roi_pool_backward,
+        (grad_output, input, rois),
+        (grad_input, grad_rois),
+        (spatial_scale,),
     )
 
 

@@ -14,6 +14,103 @@ from rtdet._library import Array, Form, Library
 FORMS: dict[str, Form] = {}
 
 
+def bezier_align(
+    library: Library,
+    input: Array,
+    rois: Array,
+    height: int,
+    width: int,
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> Any:
+    try:
+        k, c = rois.shape[0], input.shape[1]
+    except IndexError:  # C says what is wrong
+        k, c = 0, 0
+    output = library.empty(input, (k, c, height, width))
+    (output,) = library.call(
+        _native.bezier_align_forward,
+        (input, rois),
+        (output,),
+        (spatial_scale, sampling_ratio, aligned, False),
+    )
+    return output
+
+
+def bezier_align_backward(
+    library: Library,
+    grad: Array,
+    rois: Array,
+    input_shape: Sequence[int],
+    channels_last: bool,
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> Any:
+    grad_input = library.empty_map(grad, input_shape, channels_last)
+    return (
+        library.call(
+            _native.bezier_align_backward,
+            (grad, rois),
+            (grad_input,),
+            (spatial_scale, sampling_ratio, aligned, library.is_deterministic()),
+        )
+    )[0]
+
+
+def _keep_bezier_align_backward(
+    library: Library,
+    results: Any,
+    grad: Array,
+    rois: Array,
+    input_shape: Sequence[int],
+    channels_last: bool,
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> Any:
+    return ((rois,), (grad.shape[2], grad.shape[3], spatial_scale, sampling_ratio, aligned))
+
+
+FORMS["bezier_align_backward"] = Form(
+    "bezier_align_backward(Tensor grad, Tensor rois, SymInt[] input_shape, bool "
+    "channels_last, float spatial_scale, int sampling_ratio, bool aligned) -> Tensor",
+    bezier_align_backward,
+    tensors=2,
+    tracked=1,
+    trainable=1,
+    backward="bezier_align",
+    keep=_keep_bezier_align_backward,
+)
+
+
+def _keep_bezier_align(
+    library: Library,
+    results: Any,
+    input: Array,
+    rois: Array,
+    height: int,
+    width: int,
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> Any:
+    return (rois,), (*library.layout_of(input), spatial_scale, sampling_ratio, aligned)
+
+
+FORMS["bezier_align"] = Form(
+    "bezier_align(Tensor input, Tensor rois, SymInt height, SymInt width, float "
+    "spatial_scale, int sampling_ratio, bool aligned) -> Tensor",
+    bezier_align,
+    tensors=2,
+    tracked=1,
+    trainable=1,
+    backward="bezier_align_backward",
+    keep=_keep_bezier_align,
+)
+
+
 def box_iou(
     library: Library,
     boxes1: Array,
@@ -116,6 +213,140 @@ FORMS["box_iou_rotated"] = Form(
     box_iou_rotated,
     tensors=2,
     tracked=2,
+)
+
+
+def carafe(
+    library: Library, input: Array, weights: Array, kernel_size: int, groups: int, scale_factor: int
+) -> Any:
+    try:
+        n, c, height, width = input.shape[0], input.shape[1], weights.shape[2], weights.shape[3]
+    except IndexError:  # C says what is wrong
+        n, c, height, width = 0, 0, 0, 0
+    output = library.empty(input, (n, c, height, width))
+    (output,) = library.call(
+        _native.carafe_forward, (input, weights), (output,), (kernel_size, groups, scale_factor)
+    )
+    return output
+
+
+def carafe_backward(
+    library: Library,
+    grad: Array,
+    input: Array,
+    weights: Array,
+    kernel_size: int,
+    groups: int,
+    scale_factor: int,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_input = library.empty_like(input) if wanted[0] else None
+    grad_weights = library.empty_like(weights) if wanted[1] else None
+    (grad_input, grad_weights) = library.call(
+        _native.carafe_backward,
+        (grad, input, weights),
+        (grad_input, grad_weights),
+        (kernel_size, groups, scale_factor),
+    )
+    return (grad_input, grad_weights)
+
+
+FORMS["carafe_backward"] = Form(
+    "carafe_backward(Tensor grad, Tensor input, Tensor weights, int kernel_size, int "
+    "groups, int scale_factor, bool[] wanted) -> (Tensor, Tensor)",
+    carafe_backward,
+    tensors=3,
+    tracked=3,
+    takes_wanted=True,
+)
+
+
+def _keep_carafe(
+    library: Library,
+    results: Any,
+    input: Array,
+    weights: Array,
+    kernel_size: int,
+    groups: int,
+    scale_factor: int,
+) -> Any:
+    return (input, weights), (kernel_size, groups, scale_factor)
+
+
+FORMS["carafe"] = Form(
+    "carafe(Tensor input, Tensor weights, int kernel_size, int groups, int scale_factor) -> Tensor",
+    carafe,
+    tensors=2,
+    tracked=2,
+    trainable=2,
+    backward="carafe_backward",
+    keep=_keep_carafe,
+)
+
+
+def connected_components(library: Library, masks: Array, diagonal: bool) -> Any:
+    try:
+        b, h, w = masks.shape[:-2], masks.shape[-2], masks.shape[-1]
+    except IndexError:  # C says what is wrong
+        b, h, w = (), 0, 0
+    labels = library.empty(masks, (*b, h, w), "int32")
+    areas = library.empty(masks, (*b, h, w), "int32")
+    (labels, areas) = library.call(
+        _native.connected_components, (masks,), (labels, areas), (diagonal,)
+    )
+    return labels, areas
+
+
+FORMS["connected_components"] = Form(
+    "connected_components(Tensor masks, bool diagonal) -> (Tensor, Tensor)",
+    connected_components,
+    tensors=1,
+)
+
+
+def convex_giou(library: Library, points: Array, polygons: Array) -> Any:
+    try:
+        b, n = points.shape[:-2], points.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    giou = library.empty(points, (*b, n), library.real_type(points, polygons))
+    (giou,) = library.call(_native.convex_giou_forward, (points, polygons), (giou,), ())
+    return giou
+
+
+def convex_giou_backward(
+    library: Library, grad: Array, points: Array, polygons: Array, wanted: Sequence[bool]
+) -> Any:
+    grad_points = library.empty_like(points) if wanted[0] else None
+    grad_polygons = library.empty_like(polygons) if wanted[1] else None
+    (grad_points, grad_polygons) = library.call(
+        _native.convex_giou_backward, (grad, points, polygons), (grad_points, grad_polygons), ()
+    )
+    return (grad_points, grad_polygons)
+
+
+FORMS["convex_giou_backward"] = Form(
+    "convex_giou_backward(Tensor grad, Tensor points, Tensor polygons, bool[] wanted) "
+    "-> (Tensor, Tensor)",
+    convex_giou_backward,
+    tensors=3,
+    tracked=3,
+    takes_wanted=True,
+)
+
+
+def _keep_convex_giou(library: Library, results: Any, points: Array, polygons: Array) -> Any:
+    return (points, polygons), ()
+
+
+FORMS["convex_giou"] = Form(
+    "convex_giou(Tensor points, Tensor polygons) -> Tensor",
+    convex_giou,
+    tensors=2,
+    tracked=2,
+    trainable=2,
+    backward="convex_giou_backward",
+    keep=_keep_convex_giou,
 )
 
 
@@ -701,6 +932,30 @@ FORMS["fold_batch_norm"] = Form(
 )
 
 
+def lane_nms(
+    library: Library, lanes: Array, spans: Array, scores: Array, max_output: int, threshold: float
+) -> Any:
+    try:
+        b, n = lanes.shape[:-2], lanes.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    keep = library.empty(lanes, (*b, max_output), library.index_type)
+    count = library.empty(lanes, (*b,), library.index_type)
+    groups = library.empty(lanes, (*b, n), library.index_type)
+    (keep, count, groups) = library.call(
+        _native.lane_nms, (lanes, spans, scores), (keep, count, groups), (threshold,)
+    )
+    return keep, count, groups
+
+
+FORMS["lane_nms"] = Form(
+    "lane_nms(Tensor lanes, Tensor spans, Tensor scores, SymInt max_output, float "
+    "threshold) -> (Tensor, Tensor, Tensor)",
+    lane_nms,
+    tensors=3,
+)
+
+
 def linear_sum_assignment(
     library: Library, cost: Array, counts: Array | None, by_column: bool
 ) -> Any:
@@ -841,6 +1096,21 @@ FORMS["matrix_nms"] = Form(
     matrix_nms,
     tensors=4,
     tracked=2,
+)
+
+
+def min_area_rectangles(library: Library, points: Array) -> Any:
+    try:
+        b, n = points.shape[:-2], points.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    corners = library.empty(points, (*b, n, 8), library.real_type(points))
+    (corners,) = library.call(_native.min_area_rectangles, (points,), (corners,), ())
+    return corners
+
+
+FORMS["min_area_rectangles"] = Form(
+    "min_area_rectangles(Tensor points) -> Tensor", min_area_rectangles, tensors=1, tracked=1
 )
 
 
@@ -1031,6 +1301,125 @@ FORMS["ms_deform_attn_uneven"] = Form(
 )
 
 
+def deform_aggregate(
+    library: Library,
+    value: Array,
+    offsets: Array,
+    weights: Array,
+    height: int,
+    width: int,
+    kernel_size: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    offset_scale: float,
+    skip_centre: bool,
+) -> Any:
+    try:
+        n, q, m, d = value.shape[0], offsets.shape[1], value.shape[2], value.shape[3]
+    except IndexError:  # C says what is wrong
+        n, q, m, d = 0, 0, 0, 0
+    e = m * d
+    output = library.empty(value, (n, q, e))
+    (output,) = library.call(
+        _native.deform_aggregate_forward,
+        (value, offsets, weights),
+        (output,),
+        (height, width, kernel_size, stride, padding, dilation, offset_scale, skip_centre, False),
+    )
+    return output
+
+
+def deform_aggregate_backward(
+    library: Library,
+    grad: Array,
+    value: Array,
+    offsets: Array,
+    weights: Array,
+    height: int,
+    width: int,
+    kernel_size: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    offset_scale: float,
+    skip_centre: bool,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_value = library.empty_like(value) if wanted[0] else None
+    grad_offsets = library.empty_like(offsets) if wanted[1] else None
+    grad_weights = library.empty_like(weights) if wanted[2] else None
+    (grad_value, grad_offsets, grad_weights) = library.call(
+        _native.deform_aggregate_backward,
+        (grad, value, offsets, weights),
+        (grad_value, grad_offsets, grad_weights),
+        (
+            height,
+            width,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            offset_scale,
+            skip_centre,
+            library.is_deterministic(),
+        ),
+    )
+    return (grad_value, grad_offsets, grad_weights)
+
+
+FORMS["deform_aggregate_backward"] = Form(
+    "deform_aggregate_backward(Tensor grad, Tensor value, Tensor offsets, Tensor "
+    "weights, int height, int width, int[] kernel_size, int[] stride, int[] padding, "
+    "int[] dilation, float offset_scale, bool skip_centre, bool[] wanted) -> (Tensor, "
+    "Tensor, Tensor)",
+    deform_aggregate_backward,
+    tensors=4,
+    tracked=4,
+    takes_wanted=True,
+)
+
+
+def _keep_deform_aggregate(
+    library: Library,
+    results: Any,
+    value: Array,
+    offsets: Array,
+    weights: Array,
+    height: int,
+    width: int,
+    kernel_size: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    offset_scale: float,
+    skip_centre: bool,
+) -> Any:
+    return (value, offsets, weights), (
+        height,
+        width,
+        kernel_size,
+        stride,
+        padding,
+        dilation,
+        offset_scale,
+        skip_centre,
+    )
+
+
+FORMS["deform_aggregate"] = Form(
+    "deform_aggregate(Tensor value, Tensor offsets, Tensor weights, int height, int "
+    "width, int[] kernel_size, int[] stride, int[] padding, int[] dilation, float "
+    "offset_scale, bool skip_centre) -> Tensor",
+    deform_aggregate,
+    tensors=3,
+    tracked=3,
+    trainable=3,
+    backward="deform_aggregate_backward",
+    keep=_keep_deform_aggregate,
+)
+
+
 def nms(
     library: Library,
     boxes: Array,
@@ -1117,6 +1506,71 @@ FORMS["nms_match"] = Form(
     "nms_match(Tensor boxes, Tensor scores, float iou_threshold, int offset) -> (Tensor, Tensor)",
     nms_match,
     tensors=2,
+)
+
+
+def nms_quadrilaterals(
+    library: Library,
+    boxes: Array,
+    scores: Array,
+    idxs: Array | None,
+    iou_threshold: float,
+    score_threshold: float | None,
+) -> Any:
+    require_one_image("nms_quadrilaterals", boxes, "[n, 8]")
+    try:
+        b, n = boxes.shape[:-2], boxes.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n = (), 0
+    max_output = n
+    keep = library.empty(boxes, (*b, max_output), library.index_type)
+    count = library.empty(boxes, (*b,), library.index_type)
+    (keep, count) = library.call(
+        _native.nms_quadrilaterals,
+        (boxes, scores, idxs),
+        (keep, count),
+        (iou_threshold, score_threshold or 0.0, score_threshold is not None),
+    )
+    return library.trimmed(count, keep)[0]
+
+
+FORMS["nms_quadrilaterals"] = Form(
+    "nms_quadrilaterals(Tensor boxes, Tensor scores, Tensor? idxs, float "
+    "iou_threshold, float? score_threshold) -> Tensor",
+    nms_quadrilaterals,
+    tensors=3,
+)
+
+
+def nms_quadrilaterals_padded(
+    library: Library,
+    boxes: Array,
+    scores: Array,
+    idxs: Array | None,
+    max_output: int,
+    iou_threshold: float,
+    score_threshold: float | None,
+) -> Any:
+    try:
+        b = boxes.shape[:-2]
+    except IndexError:  # C says what is wrong
+        b = ()
+    keep = library.empty(boxes, (*b, max_output), library.index_type)
+    count = library.empty(boxes, (*b,), library.index_type)
+    (keep, count) = library.call(
+        _native.nms_quadrilaterals,
+        (boxes, scores, idxs),
+        (keep, count),
+        (iou_threshold, score_threshold or 0.0, score_threshold is not None),
+    )
+    return keep, count
+
+
+FORMS["nms_quadrilaterals_padded"] = Form(
+    "nms_quadrilaterals_padded(Tensor boxes, Tensor scores, Tensor? idxs, SymInt "
+    "max_output, float iou_threshold, float? score_threshold) -> (Tensor, Tensor)",
+    nms_quadrilaterals_padded,
+    tensors=3,
 )
 
 
@@ -1311,6 +1765,122 @@ FORMS["penalized_iou"] = Form(
     trainable=2,
     backward="penalized_iou_backward",
     keep=_keep_penalized_iou,
+)
+
+
+def points_in_polygons(library: Library, points: Array, polygons: Array, aligned: bool) -> Any:
+    try:
+        b, n, m = points.shape[:-2], points.shape[-2], polygons.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    inside = (
+        library.empty(points, (*b, n), "bool")
+        if aligned
+        else library.empty(points, (*b, n, m), "bool")
+    )
+    (inside,) = library.call(_native.points_in_polygons, (points, polygons), (inside,), (aligned,))
+    return inside
+
+
+FORMS["points_in_polygons"] = Form(
+    "points_in_polygons(Tensor points, Tensor polygons, bool aligned) -> Tensor",
+    points_in_polygons,
+    tensors=2,
+)
+
+
+def polygon_iou(
+    library: Library, polygons1: Array, polygons2: Array, mode: int, aligned: bool, hull: bool
+) -> Any:
+    try:
+        b, n, m = polygons1.shape[:-2], polygons1.shape[-2], polygons2.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    iou = (
+        library.empty(polygons1, (*b, n), library.real_type(polygons1, polygons2))
+        if aligned
+        else library.empty(polygons1, (*b, n, m), library.real_type(polygons1, polygons2))
+    )
+    (iou,) = library.call(
+        _native.polygon_iou, (polygons1, polygons2), (iou,), (mode, aligned, hull)
+    )
+    return iou
+
+
+FORMS["polygon_iou"] = Form(
+    "polygon_iou(Tensor polygons1, Tensor polygons2, int mode, bool aligned, bool hull) -> Tensor",
+    polygon_iou,
+    tensors=2,
+    tracked=2,
+)
+
+
+def precise_roi_pool(
+    library: Library, input: Array, rois: Array, height: int, width: int, spatial_scale: float
+) -> Any:
+    try:
+        k, c = rois.shape[0], input.shape[1]
+    except IndexError:  # C says what is wrong
+        k, c = 0, 0
+    output = library.empty(input, (k, c, height, width))
+    (output,) = library.call(
+        _native.precise_roi_pool_forward, (input, rois), (output,), (spatial_scale,)
+    )
+    return output
+
+
+def precise_roi_pool_backward(
+    library: Library,
+    grad: Array,
+    input: Array,
+    rois: Array,
+    height: int,
+    width: int,
+    spatial_scale: float,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_input = library.empty_like(input) if wanted[0] else None
+    grad_rois = library.empty_like(rois) if wanted[1] else None
+    (grad_input, grad_rois) = library.call(
+        _native.precise_roi_pool_backward,
+        (grad, input, rois),
+        (grad_input, grad_rois),
+        (spatial_scale,),
+    )
+    return (grad_input, grad_rois)
+
+
+FORMS["precise_roi_pool_backward"] = Form(
+    "precise_roi_pool_backward(Tensor grad, Tensor input, Tensor rois, SymInt height, "
+    "SymInt width, float spatial_scale, bool[] wanted) -> (Tensor, Tensor)",
+    precise_roi_pool_backward,
+    tensors=3,
+    tracked=3,
+    takes_wanted=True,
+)
+
+
+def _keep_precise_roi_pool(
+    library: Library,
+    results: Any,
+    input: Array,
+    rois: Array,
+    height: int,
+    width: int,
+    spatial_scale: float,
+) -> Any:
+    return (input, rois), (height, width, spatial_scale)
+
+
+FORMS["precise_roi_pool"] = Form(
+    "precise_roi_pool(Tensor input, Tensor rois, SymInt height, SymInt width, float "
+    "spatial_scale) -> Tensor",
+    precise_roi_pool,
+    tensors=2,
+    tracked=2,
+    trainable=2,
+    backward="precise_roi_pool_backward",
+    keep=_keep_precise_roi_pool,
 )
 
 

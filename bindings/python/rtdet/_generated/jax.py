@@ -28,10 +28,15 @@ from rtdet._jax import BINDING
 
 __all__ = [
     "batched_nms",
+    "bezier_align",
     "box_iou",
     "box_iou_loss",
     "box_iou_rotated",
+    "carafe",
     "complete_box_iou_loss",
+    "connected_components",
+    "convex_giou",
+    "deform_aggregate",
     "deform_conv2d",
     "deform_ps_roi_pool",
     "deform_roi_pool",
@@ -43,20 +48,27 @@ __all__ = [
     "fold_batch_norm",
     "generalized_box_iou",
     "generalized_box_iou_loss",
+    "lane_nms",
     "linear_sum_assignment",
     "mask_matching_cost",
     "mask_scores",
     "match_boxes",
     "matrix_nms",
+    "min_area_rectangles",
     "ms_deform_attn",
     "ms_deform_attn_uneven",
     "multilevel_roi_align",
     "nms",
     "nms_match",
     "nms_padded",
+    "nms_quadrilaterals",
+    "nms_quadrilaterals_padded",
     "nms_rotated",
     "nms_rotated_padded",
     "paste_masks",
+    "points_in_polygons",
+    "polygon_iou",
+    "precise_roi_pool",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",
@@ -95,6 +107,32 @@ def batched_nms(
         None
         if score_threshold is None
         else as_threshold("batched_nms: score_threshold", score_threshold),
+    )
+
+
+def bezier_align(
+    input: ArrayLike,
+    rois: ArrayLike | Sequence[ArrayLike],
+    output_size: int | Sequence[int],
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = True,
+    *,
+    deterministic: bool = False,
+) -> jax.Array:
+    """ABCNet's `roi_align` of the text between two cubic curves.
+
+    `rois` [k, 17] has an image index, and eight control points that go clockwise from the upper left.
+    """
+    library = BINDING.with_settings(deterministic=bool(deterministic))
+    return library.run(
+        "bezier_align",
+        library.array("bezier_align: input", input),
+        as_rois(library, "bezier_align: rois", rois, input, 16),
+        *as_pair("bezier_align: output_size", output_size),
+        as_number("bezier_align: spatial_scale", spatial_scale),
+        as_integer("bezier_align: sampling_ratio", sampling_ratio),
+        bool(aligned),
     )
 
 
@@ -163,6 +201,24 @@ def box_iou_rotated(
     )
 
 
+def carafe(
+    input: ArrayLike, weights: ArrayLike, kernel_size: int, groups: int = 1, scale_factor: int = 2
+) -> jax.Array:
+    """Enlarges `input` [n, c, h, w]: each new pixel is its own weighted sum of the pixels around it.
+
+    `weights` is [n, groups * kernel_size**2, h * scale_factor, w * scale_factor], and is used as given.
+    """
+    library = BINDING
+    return library.run(
+        "carafe",
+        library.array("carafe: input", input),
+        library.array("carafe: weights", weights),
+        as_integer("carafe: kernel_size", kernel_size),
+        as_integer("carafe: groups", groups),
+        as_integer("carafe: scale_factor", scale_factor),
+    )
+
+
 def complete_box_iou_loss(
     boxes1: ArrayLike, boxes2: ArrayLike, reduction: str = "none", eps: float = 1e-07
 ) -> jax.Array:
@@ -174,6 +230,67 @@ def complete_box_iou_loss(
         library.array("complete_box_iou_loss: boxes2", boxes2),
         reduction,
         as_number("complete_box_iou_loss: eps", eps),
+    )
+
+
+def connected_components(masks: ArrayLike, *, diagonal: bool = True) -> tuple[jax.Array, jax.Array]:
+    """For each pixel of `masks` [..., h, w], the label and the area of its component, as int32.
+
+    Both are 0 where the mask is. A label is 1 more than the index of the component's first pixel
+    within its image. Without `diagonal`, pixels that share only a corner do not touch.
+    """
+    library = BINDING
+    return _wrappers.connected_components(
+        library, library.array("connected_components: masks", masks), bool(diagonal)
+    )
+
+
+def convex_giou(points: ArrayLike, polygons: ArrayLike) -> jax.Array:
+    """The GIoU [n] of the convex hull of each row of `points` with that row of `polygons`.
+
+    A row is up to 16 pairs of x and y. Oriented RepPoints trains with it.
+    """
+    library = BINDING
+    return library.run(
+        "convex_giou",
+        library.array("convex_giou: points", points),
+        library.array("convex_giou: polygons", polygons),
+    )
+
+
+def deform_aggregate(
+    value: ArrayLike,
+    offsets: ArrayLike,
+    weights: ArrayLike,
+    image_size: int | Sequence[int],
+    kernel_size: int | Sequence[int],
+    stride: int | Sequence[int] = (1, 1),
+    padding: int | Sequence[int] = (0, 0),
+    dilation: int | Sequence[int] = (1, 1),
+    *,
+    offset_scale: float = 1.0,
+    skip_centre: bool = False,
+    deterministic: bool = False,
+) -> jax.Array:
+    """DCNv3 and DCNv4: attention whose points are the moved taps of a convolution. Gives [n, q, m * d].
+
+    `value` [n, s, m, d] is a channels-last map of `image_size` with m groups, and the q queries are
+    the convolution's windows, both by rows. `offsets` [n, q, m, p, 2] holds x and y in pixels, and
+    `weights` [n, q, m, p] is used as given. The taps run down the kernel's columns.
+    """
+    library = BINDING.with_settings(deterministic=bool(deterministic))
+    return library.run(
+        "deform_aggregate",
+        library.array("deform_aggregate: value", value),
+        library.array("deform_aggregate: offsets", offsets),
+        library.array("deform_aggregate: weights", weights),
+        *as_pair("deform_aggregate: image_size", image_size),
+        as_pair("deform_aggregate: kernel_size", kernel_size),
+        as_pair("deform_aggregate: stride", stride),
+        as_pair("deform_aggregate: padding", padding),
+        as_pair("deform_aggregate: dilation", dilation),
+        as_number("deform_aggregate: offset_scale", offset_scale),
+        bool(skip_centre),
     )
 
 
@@ -448,6 +565,29 @@ def generalized_box_iou_loss(
     )
 
 
+def lane_nms(
+    lanes: ArrayLike,
+    spans: ArrayLike | Sequence[Any],
+    scores: ArrayLike,
+    threshold: float,
+    max_output: int,
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """NMS of `lanes` [b, n, r], each an x on every row. Gives (keep, count, groups); no host wait.
+
+    `spans` [b, n, 2] has each lane's first and last row. A lane is dropped if its mean distance from
+    a better kept one, over the rows that they share, is under `threshold`.
+    """
+    library = BINDING
+    return library.run(
+        "lane_nms",
+        library.array("lane_nms: lanes", lanes),
+        as_table(library, "lane_nms: spans", spans, lanes),
+        library.array("lane_nms: scores", scores),
+        as_count("lane_nms: max_output", max_output),
+        as_threshold("lane_nms: threshold", threshold),
+    )
+
+
 def linear_sum_assignment(
     cost: ArrayLike, counts: ArrayLike | Sequence[Any] | None = None, *, by_column: bool = False
 ) -> jax.Array:
@@ -563,6 +703,15 @@ def matrix_nms(
         as_choice("matrix_nms: method", method, ("gaussian", "linear")),
         as_number("matrix_nms: sigma", sigma),
     )
+
+
+def min_area_rectangles(points: ArrayLike) -> jax.Array:
+    """The corners [n, 8] of the rectangle of least area around each row of `points`.
+
+    A row is up to 32 pairs of x and y. It has no gradient.
+    """
+    library = BINDING
+    return library.run("min_area_rectangles", library.array("min_area_rectangles: points", points))
 
 
 def ms_deform_attn(
@@ -729,6 +878,52 @@ def nms_padded(
     )
 
 
+def nms_quadrilaterals(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    *,
+    idxs: ArrayLike | None = None,
+    score_threshold: float | None = None,
+) -> jax.Array:
+    """As `nms`, or with `idxs` as `batched_nms`, for `boxes` [n, 8] that `polygon_iou` measures."""
+    library = BINDING
+    return library.run(
+        "nms_quadrilaterals",
+        library.array("nms_quadrilaterals: boxes", boxes),
+        library.array("nms_quadrilaterals: scores", scores),
+        None if idxs is None else library.array("nms_quadrilaterals: idxs", idxs),
+        as_threshold("nms_quadrilaterals: iou_threshold", iou_threshold),
+        None
+        if score_threshold is None
+        else as_threshold("nms_quadrilaterals: score_threshold", score_threshold),
+    )
+
+
+def nms_quadrilaterals_padded(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    max_output: int,
+    *,
+    idxs: ArrayLike | None = None,
+    score_threshold: float | None = None,
+) -> tuple[jax.Array, jax.Array]:
+    """As `nms_padded`, for boxes [b, n, 8]."""
+    library = BINDING
+    return library.run(
+        "nms_quadrilaterals_padded",
+        library.array("nms_quadrilaterals_padded: boxes", boxes),
+        library.array("nms_quadrilaterals_padded: scores", scores),
+        None if idxs is None else library.array("nms_quadrilaterals_padded: idxs", idxs),
+        as_count("nms_quadrilaterals_padded: max_output", max_output),
+        as_threshold("nms_quadrilaterals_padded: iou_threshold", iou_threshold),
+        None
+        if score_threshold is None
+        else as_threshold("nms_quadrilaterals_padded: score_threshold", score_threshold),
+    )
+
+
 def nms_rotated(
     boxes: ArrayLike,
     scores: ArrayLike,
@@ -808,6 +1003,63 @@ def paste_masks(
         *as_pair("paste_masks: image_size", image_size),
         as_choice("paste_masks: placement", placement, ("pixels", "exact", "cropped")),
         None if threshold is None else as_threshold("paste_masks: threshold", threshold),
+    )
+
+
+def points_in_polygons(
+    points: ArrayLike, polygons: ArrayLike, *, aligned: bool = False
+) -> jax.Array:
+    """Whether each of `points` [n, 2] lies within each of `polygons` [m, x1 y1 x2 y2 ...]: bool [n, m].
+
+    A point on an edge does not. With `aligned`, point i meets only polygon i.
+    """
+    library = BINDING
+    return library.run(
+        "points_in_polygons",
+        library.array("points_in_polygons: points", points),
+        library.array("points_in_polygons: polygons", polygons),
+        bool(aligned),
+    )
+
+
+def polygon_iou(
+    polygons1: ArrayLike,
+    polygons2: ArrayLike,
+    *,
+    mode: str = "iou",
+    aligned: bool = False,
+    hull: bool = False,
+) -> jax.Array:
+    """As `box_iou`, for polygons: rows of x1, y1, x2, y2 and so on. It has no gradient.
+
+    They may be concave. With `hull`, a row of `polygons1` is up to 32 points in any order, and
+    their convex hull is measured.
+    """
+    library = BINDING
+    return _wrappers.polygon_iou(
+        library,
+        library.array("polygon_iou: polygons1", polygons1),
+        library.array("polygon_iou: polygons2", polygons2),
+        as_choice("polygon_iou: mode", mode, ("iou", "iof")),
+        bool(aligned),
+        bool(hull),
+    )
+
+
+def precise_roi_pool(
+    input: ArrayLike,
+    boxes: ArrayLike | Sequence[ArrayLike],
+    output_size: int | Sequence[int],
+    spatial_scale: float = 1.0,
+) -> jax.Array:
+    """PrRoIPool: as `roi_align`, but a bin is an exact mean, and the boxes have a gradient too."""
+    library = BINDING
+    return library.run(
+        "precise_roi_pool",
+        library.array("precise_roi_pool: input", input),
+        as_rois(library, "precise_roi_pool: boxes", boxes, input, 4),
+        *as_pair("precise_roi_pool: output_size", output_size),
+        as_number("precise_roi_pool: spatial_scale", spatial_scale),
     )
 
 

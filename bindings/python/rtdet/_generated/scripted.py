@@ -12,6 +12,62 @@ from torch.jit.annotations import BroadcastingList2
 from rtdet._torch.script_parts import joined_rois
 
 
+def bezier_align(
+    input: Tensor,
+    rois: Union[Tensor, List[Tensor]],
+    output_size: BroadcastingList2[int],
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = True,
+) -> Tensor:
+    return torch.ops.rtdet.bezier_align(
+        input,
+        joined_rois(rois, input, 16),
+        output_size[0],
+        output_size[1],
+        spatial_scale,
+        sampling_ratio,
+        aligned,
+    )
+
+
+def carafe(
+    input: Tensor, weights: Tensor, kernel_size: int, groups: int = 1, scale_factor: int = 2
+) -> Tensor:
+    return torch.ops.rtdet.carafe(input, weights, kernel_size, groups, scale_factor)
+
+
+def convex_giou(points: Tensor, polygons: Tensor) -> Tensor:
+    return torch.ops.rtdet.convex_giou(points, polygons)
+
+
+def deform_aggregate(
+    value: Tensor,
+    offsets: Tensor,
+    weights: Tensor,
+    image_size: BroadcastingList2[int],
+    kernel_size: BroadcastingList2[int],
+    stride: Tuple[int, int] = (1, 1),
+    padding: Tuple[int, int] = (0, 0),
+    dilation: Tuple[int, int] = (1, 1),
+    offset_scale: float = 1.0,
+    skip_centre: bool = False,
+) -> Tensor:
+    return torch.ops.rtdet.deform_aggregate(
+        value,
+        offsets,
+        weights,
+        image_size[0],
+        image_size[1],
+        list(kernel_size),
+        list(stride),
+        list(padding),
+        list(dilation),
+        offset_scale,
+        skip_centre,
+    )
+
+
 def deform_roi_pool(
     input: Tensor,
     boxes: Union[Tensor, List[Tensor]],
@@ -101,6 +157,12 @@ def fold_batch_norm(
     return torch.ops.rtdet.fold_batch_norm(weight, bias, mean, variance, eps)
 
 
+def lane_nms(
+    lanes: Tensor, spans: Tensor, scores: Tensor, threshold: float, max_output: int
+) -> Tuple[Tensor, Tensor, Tensor]:
+    return torch.ops.rtdet.lane_nms(lanes, spans, scores, max_output, threshold)
+
+
 def mask_matching_cost(
     logits: Tensor,
     target_masks: Tensor,
@@ -153,6 +215,10 @@ def matrix_nms(
     return torch.ops.rtdet.matrix_nms(
         ious, scores, idxs, counts, ["gaussian", "linear"].index(method), sigma
     )
+
+
+def min_area_rectangles(points: Tensor) -> Tensor:
+    return torch.ops.rtdet.min_area_rectangles(points)
 
 
 def ms_deform_attn(
@@ -209,6 +275,29 @@ def nms_padded(
     )
 
 
+def nms_quadrilaterals(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float,
+    idxs: Optional[Tensor] = None,
+    score_threshold: Optional[float] = None,
+) -> Tensor:
+    return torch.ops.rtdet.nms_quadrilaterals(boxes, scores, idxs, iou_threshold, score_threshold)
+
+
+def nms_quadrilaterals_padded(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float,
+    max_output: int,
+    idxs: Optional[Tensor] = None,
+    score_threshold: Optional[float] = None,
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.nms_quadrilaterals_padded(
+        boxes, scores, idxs, max_output, iou_threshold, score_threshold
+    )
+
+
 def nms_rotated(
     boxes: Tensor,
     scores: Tensor,
@@ -261,6 +350,21 @@ def paste_masks(
         image_size[1],
         ["pixels", "exact", "cropped"].index(placement),
         threshold,
+    )
+
+
+def points_in_polygons(points: Tensor, polygons: Tensor, aligned: bool = False) -> Tensor:
+    return torch.ops.rtdet.points_in_polygons(points, polygons, aligned)
+
+
+def precise_roi_pool(
+    input: Tensor,
+    boxes: Union[Tensor, List[Tensor]],
+    output_size: BroadcastingList2[int],
+    spatial_scale: float = 1.0,
+) -> Tensor:
+    return torch.ops.rtdet.precise_roi_pool(
+        input, joined_rois(boxes, input, 4), output_size[0], output_size[1], spatial_scale
     )
 
 
