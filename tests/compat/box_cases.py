@@ -10,7 +10,7 @@ from compat.conv_cases import random
 from support import formulas, reference
 from support.samples import random_boxes
 
-MMCV = "mmcv._ext"
+MMCV, GLIP = "mmcv._ext", "maskrcnn_benchmark._C"
 
 
 def nms_cases(boxes, scores, on_gpu):
@@ -24,10 +24,18 @@ def nms_cases(boxes, scores, on_gpu):
     # With inclusive pixels, these two have an IoU of exactly a half.
     halves, kept = f32([[0, 0, 1, 1, 0.9], [0, 0, 1, 0, 0.8]]), np.int64([0, 1][: 1 + on_gpu])
     for rows, threshold, keep in ((dets, 0.3, np.sort(by_score[1])), (halves, 0.5, kept)):
-        yield Case("model._C", "nms", [rows[:, :4], rows[:, 4], threshold], returns=keep)
+        for module in ("model._C", GLIP):
+            yield Case(module, "nms", [rows[:, :4], rows[:, 4], threshold], returns=keep)
         for module in ("nms_cpu", "nms_cuda"):
             yield Case(f"mmdet.ops.nms.{module}", "nms", [rows, threshold], returns=keep)
     yield Case("mmdet.ops.nms.nms_cuda", "nms", [EMPTY, 0.3], returns=np.int64([]), is_native=False)
+
+    labels = np.arange(len(boxes)) % 3
+    keep = np.sort(
+        np.int64(reference.nms(boxes + f32(1000 * labels[:, None]), scores, 0.3, offset=1))
+    )
+    for module in (GLIP, "adet._C"):
+        yield Case(module, "ml_nms", [boxes, scores, f32(labels), 0.3], returns=keep)
 
     in_order = reference.nms(boxes, -np.arange(len(boxes), dtype=f32), 0.3, offset=1)
     keep = np.array(in_order + [-1] * (len(boxes) - len(in_order)))[:, None]
@@ -70,6 +78,22 @@ def host_cases(boxes, scores):
             [np.hstack([boxes[keep], lowered[:, None]]), np.int64(keep)],
             memory="numpy", is_native=False,
         )  # fmt: skip
+        rows = np.hstack([boxes, scores[:, None]])
+        after = np.vstack([rows[keep], np.delete(rows, keep, 0)])
+        after[:, 4] = [*lowered, *[0] * (len(rows) - len(keep))]
+        yield Case(
+            "external.nms", ("soft_nms", "soft_nms_39")[method % 2], [Written(after, arrives_as=rows)],
+            {"method": method, "sigma": 0.4, "Nt": 0.3, "threshold": 0.2}, list(range(len(keep))),
+            memory="numpy", is_native=False,
+        )  # fmt: skip
+    keep, lowered = reference.soft_nms(boxes, scores, None, 0, 0.4, 0.2, 2, 1, False)
+    yield Case(
+        GLIP,
+        "soft_nms",
+        [boxes, scores, 0.2, 0.4],
+        returns=[np.int64(keep), lowered],
+        memory="host",
+    )
     groups, dets = reference.nms_match(boxes, scores, 0.3), np.hstack([boxes, scores[:, None]])
     yield Case(MMCV, "nms_match", [dets], {"iou_threshold": 0.3}, groups, memory="host")
 
@@ -144,6 +168,7 @@ def focal_cases(rng):
     for module, prefix, targets in (
         ("mmdet.ops.sigmoid_focal_loss.sigmoid_focal_loss_cuda", "", labels),
         ("dyhead._C", "sigmoid_focalloss_", np.int32(labels)),
+        (GLIP, "sigmoid_focalloss_", np.int32(labels)),
     ):
         yield Case(module, f"{prefix}forward", [logits, targets, 4, 1.5, 0.3], returns=loss)
         arguments = [logits, targets, grad, 4, 1.5, 0.3]
@@ -179,7 +204,7 @@ def description_cases():
     yield described("detectron2._C", "get_compiler_version", "rtdet 0.")
     yield described("detectron2._C", "get_cuda_version", ("CUDA 1", "not available"))
     yield Case("detectron2._C", "has_cuda", [], returns=True, is_native=False)
-    yield Case(MMCV, "carafe_forward", [], raises="NotImplementedError: mmcv._ext.carafe_forward ")
+    yield Case(MMCV, "upfirdn2d", [], raises="NotImplementedError: mmcv._ext.upfirdn2d ")
 
 
 def cases(rng, on_gpu):

@@ -17,10 +17,14 @@ HEIGHT_FIRST = {"kernel_h": 3, "kernel_w": 2, "stride_h": 2, "stride_w": 1, "pad
 V1 = ("deform_conv_forward", "deform_conv_backward_input", "deform_conv_backward_parameters")
 V2 = ("modulated_deform_conv_forward", "modulated_deform_conv_backward")
 ENTRIES = {
-    "mmdet.ops.dcn.deform_conv_cuda": (
-        *(f"{name}_cuda" for name in V1),
-        *(name.replace("conv_", "conv_cuda_") for name in V2),
-    ),
+    **{
+        f"{parent}deform_conv_{device}": (
+            *(f"{name}_{device}" for name in V1),
+            *(name.replace("conv_", f"conv_{device}_") for name in V2),
+        )
+        for parent, device in (("mmdet.ops.dcn.", "cuda"), ("", "cuda"), ("", "cpu"))
+    },
+    "maskrcnn_benchmark._C": (*V1, *V2),
     "dyhead._C": (*V1, *V2),
     "detectron2._C": (*V1[:2], "deform_conv_backward_filter", *V2),
     "mmcv._ext": (*V1, *V2),
@@ -156,7 +160,7 @@ def attention_cases(rng):
         lambda *a: formulas.ms_deform_attn(*a, shapes, starts), (value, locations, weights), grad
     )
     inputs = [value, shapes, starts, locations, weights]
-    for module in ("MultiScaleDeformableAttention", "groundingdino._C"):
+    for module in ("MultiScaleDeformableAttention", "groundingdino._C", "detrex._C"):
         yield Case(module, "ms_deform_attn_forward", [*inputs, 64], returns=out)
         yield Case(module, "ms_deform_attn_backward", [*inputs, grad, 64], returns=gradients)
     step = {"im2col_step": 64}

@@ -25,6 +25,7 @@ def align_cases(x, rois, grad):
 
     for module, last, convention in (
         ("model._C", [], "unaligned"),
+        ("maskrcnn_benchmark._C", [], "unaligned"),
         ("detectron2._C", [False], "unaligned"),
         ("detectron2._C", [True], "aligned"),
     ):
@@ -69,9 +70,10 @@ def pool_cases(x, rois, grad):
 
     out, argmax, by_x = reference.roi_pool(x, rois, grad, SCALE, rounded=True)
     argmax = np.int32(argmax)
-    yield Case("model._C", "roi_pool_forward", [x, rois, SCALE, *SIZE], returns=[out, argmax])
     arguments = [grad, x, rois, argmax, SCALE, *SIZE, *SHAPE]
-    yield Case("model._C", "roi_pool_backward", arguments, returns=by_x)
+    for module in ("model._C", "maskrcnn_benchmark._C"):
+        yield Case(module, "roi_pool_forward", [x, rois, SCALE, *SIZE], returns=[out, argmax])
+        yield Case(module, "roi_pool_backward", arguments, returns=by_x)
     recorded = {"returns": [out, by_x], "trainable": (0,), "grad": grad}
     yield Case("torchvision.ops", "roi_pool", [x, rois, list(SIZE), SCALE], **recorded)
     module = "rtdet.compat._faster_rcnn"
@@ -165,9 +167,16 @@ def position_sensitive_cases(rng, rois):
         inputs = [x, rois, EMPTY if trans is None else trans]
         gradients = [added(by_x), added(*by_trans) if by_trans else EMPTY]
         options = [trans is None, SCALE, 2, 2, 4, 2, 2, 0.2]
-        module, entry = "mmdet.ops.dcn.deform_pool_cuda", "deform_psroi_pooling_cuda_"
-        yield Case(module, entry + "forward", [*inputs, Written(out), Written(count), *options])
-        yield Case(module, entry + "backward", [grad, *inputs, f32(count), *gradients, *options])
+        for module, entry in (
+            ("mmdet.ops.dcn.deform_pool_cuda", "deform_psroi_pooling_cuda_"),
+            ("deform_pool_cuda", "deform_psroi_pooling_cuda_"),
+            ("deform_pool_cpu", "deform_psroi_pooling_cpu_"),
+            ("maskrcnn_benchmark._C", "deform_psroi_pooling_"),
+        ):
+            yield Case(module, entry + "forward", [*inputs, Written(out), Written(count), *options])
+            yield Case(
+                module, entry + "backward", [grad, *inputs, f32(count), *gradients, *options]
+            )
 
 
 def rotated_cases(rng, x, grad):

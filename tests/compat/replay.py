@@ -66,6 +66,8 @@ def find(module, entry):
     if module == "torch.ops.detectron2":
         importlib.import_module("detectron2._C")
         return getattr(torch.ops.detectron2, entry)
+    if module == "_ext":  # which is served only to a program that names this entry
+        assert importlib.import_module(module).dcn_v2_forward
     return getattr(importlib.import_module(module), entry)
 
 

@@ -7,16 +7,32 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from compat import box_cases, conv_cases, region_cases
-from rtdet.compat import _catalog, _finder
+from compat import (
+    aggregation_cases,
+    box_cases,
+    composed_cases,
+    conv_cases,
+    feature_cases,
+    polygon_cases,
+    region_cases,
+)
+from rtdet.compat import _catalog, _entries, _finder
+
+FAMILIES = (
+    conv_cases,
+    region_cases,
+    box_cases,
+    aggregation_cases,
+    feature_cases,
+    polygon_cases,
+    composed_cases,
+)
 
 
 @functools.lru_cache(None)
 def all_cases(on_gpu):
     rng = np.random.default_rng(6)
-    return [
-        c for family in (conv_cases, region_cases, box_cases) for c in family.cases(rng, on_gpu)
-    ]
+    return [c for family in FAMILIES for c in family.cases(rng, on_gpu)]
 
 
 def test_every_entry_has_a_case():
@@ -24,9 +40,9 @@ def test_every_entry_has_a_case():
         (module, name)
         for module, reference in _catalog.EXTENSIONS.items()
         for name, value in _finder.resolve(reference)[1].items()
-        if callable(value)
+        if _entries.is_entry(value)
     }
-    assert len(entries) > 95
+    assert len(entries) > 200
     assert not entries - {(case.module, case.entry) for case in all_cases(False) if not case.raises}
 
 

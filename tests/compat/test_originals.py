@@ -15,7 +15,7 @@ static PyObject *theirs(PyObject *module, PyObject *arguments, PyObject *keyword
     return PyUnicode_FromString("theirs");
 }
 #define ENTRY(name) {name, (PyCFunction)theirs, METH_VARARGS | METH_KEYWORDS}
-static PyMethodDef entries[] = {ENTRY("carafe_forward"), ENTRY("nms"), {NULL}};
+static PyMethodDef entries[] = {ENTRY("upfirdn2d"), ENTRY("nms"), ENTRY("tin_shift_forward"), {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_ext", NULL, -1, entries};
 PyMODINIT_FUNC PyInit__ext(void)
 {
@@ -38,16 +38,21 @@ def test_a_working_mmcv_keeps_what_rtdet_lacks_or_refuses(compiled_mmcv, is_late
     program = """
 import mmcv._ext as ext
 boxes, scores = torch.tensor([[0.0, 0, 2, 2]] * 2), torch.tensor([1.0, 2])
-print(hasattr(ext, "carafe_forward"), ext.nms(boxes, scores, 0.5, 0).tolist(), flush=True)
-print(ext.carafe_forward(boxes), ext.nms(boxes, scores.int(), 0.5, 0), ext.nms(boxes, of_a_fork=1))
-print(ext.nms(boxes.to("meta"), scores.to("meta"), 0.5, 0))
+print(hasattr(ext, "upfirdn2d"), ext.nms(boxes, scores, 0.5, 0).tolist(), flush=True)
+print(ext.upfirdn2d(boxes), ext.nms(boxes, scores.int(), 0.5, 0), ext.nms(boxes, of_a_fork=1))
+print(ext.nms(boxes.to("meta"), scores.to("meta"), 0.5, 0), ext.tin_shift_forward(boxes))
 print(sys.modules["mmcv._ext"] is ext, ext.nms(boxes, scores, 0.5, 0).tolist(), flush=True)
-ext.border_align_forward()
+ext.bias_act()
 """
     result = compiled_mmcv("-c", "import mmcv._ext\n" * is_late + INSTALL + program, status=1)
     first = ["loaded", "True [1]"] if is_late else ["True [1]", "loaded"]
-    assert result.stdout.splitlines() == [*first, "theirs theirs theirs", "theirs", "True [1]"]
-    assert "NotImplementedError: mmcv._ext.border_align_forward is not among" in result.stderr
+    assert result.stdout.splitlines() == [
+        *first,
+        "theirs theirs theirs",
+        "theirs theirs",
+        "True [1]",
+    ]
+    assert "NotImplementedError: mmcv._ext.bias_act is not among" in result.stderr
 
 
 def test_an_extension_that_does_not_load_is_named_with_its_fault(python):

@@ -37,7 +37,7 @@ def test_the_choice_reaches_children_that_install_again(libraries, options, file
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["run", "--only", "mmvc", "true"], "'mmvc', but must list libraries (deformable-detr, "),
+        (["run", "--only", "mmvc", "true"], "'mmvc', but must list libraries (adet, "),
         (["status", "--exclude", ""], "the list is empty"),
         (["run", ""], "a command is needed"),
     ],

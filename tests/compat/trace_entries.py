@@ -4,6 +4,7 @@ A trace is made on other values than it is run on. Prints how many were tried.
 """
 
 import functools
+import inspect
 import pickle
 import sys
 import warnings
@@ -71,10 +72,14 @@ def tracers():
 def main(calls):
     warnings.simplefilter("ignore")
     rtdet.compat.install()
+    assert __import__("_ext").dcn_v2_forward  # see replay.find
     with open(calls, "rb") as file:
         distinct = {(call["module"], call["entry"]): call for call in pickle.load(file)}
     tried = 0
-    for name, call in distinct.items():
+    # Many code bases share an adapter.
+    by_adapter = {inspect.unwrap(find(*name)): name for name in distinct}
+    for name in by_adapter.values():
+        call = distinct[name]
         function, tensors = as_function_of_tensors(call)
         if not tensors or name[0] == "torchvision.ops" or name[1] == "nms_match":
             continue

@@ -23,7 +23,7 @@ def _kept(entry: Callable[..., None], boxes: Tensor, scores: Tensor, **options: 
     return keep[: int(count)]
 
 
-def _inclusive_on_host(threshold: float, boxes: Tensor) -> float:
+def inclusive_on_host(threshold: float, boxes: Tensor) -> float:
     """Some host code suppresses at the threshold too: so, above the number just below it."""
     if _bridge.is_on_gpu(boxes):
         return threshold
@@ -65,12 +65,20 @@ def nms(
 
 def ascending_nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     """maskrcnn-benchmark's form: inclusive pixels, and indices in their own order."""
-    keep = nms(boxes, scores, _inclusive_on_host(threshold, boxes), offset=1)
+    keep = nms(boxes, scores, inclusive_on_host(threshold, boxes), offset=1)
     return keep.sort()[0] if keep.numel() else keep.cpu()
 
 
+def ascending_nms_by_label(
+    boxes: Tensor, scores: Tensor, labels: Tensor, threshold: float
+) -> Tensor:
+    if not boxes.numel():
+        return library().empty(boxes, (0,), "int64").cpu()
+    return _bridge.run("nms", boxes, scores, labels, threshold, 1, None).sort()[0]
+
+
 def rotated_nms(boxes: Tensor, scores: Tensor, threshold: float, angle: int) -> Tensor:
-    threshold = _inclusive_on_host(threshold, boxes)
+    threshold = inclusive_on_host(threshold, boxes)
     return _kept(entries.nms_rotated, boxes, scores, iou_threshold=threshold, angle=angle)
 
 

@@ -47,6 +47,11 @@ def is_on_gpu(tensor: Tensor) -> bool:
     return bool(tensor.is_cuda)
 
 
+def widened(tensor: Tensor) -> Tensor:
+    """In the type that it is computed with."""
+    return library().cast(tensor, library().real_type(tensor))
+
+
 def unless_empty(tensor: Tensor) -> Tensor | None:
     """An extension is handed an empty tensor where it has none."""
     return tensor if tensor.numel() else None
@@ -61,6 +66,10 @@ def returning_1(adapter: Callable[..., object]) -> Callable[..., int]:
         return 1
 
     return entry
+
+
+def by_name(*adapters: Callable[..., Any]) -> dict[str, Any]:
+    return {adapter.__name__: adapter for adapter in adapters}
 
 
 def compiler_version() -> str:

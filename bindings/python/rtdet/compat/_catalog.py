@@ -8,13 +8,30 @@ from rtdet.compat._routine_catalog import ROUTINES
 
 # Modules that a build would make. Each value names a file of this package, and a dict of entries in it.
 EXTENSIONS = {
+    "DCNv2._ext": "_dcn_v2.IN_ITS_FOLDER",
+    "DCNv3": "_dcn_v3.V3",
+    "DCNv4.ext": "_dcn_v3.V4",
     "MultiScaleDeformableAttention": "_deformable_detr.ATTENTION",
+    "_ext": "_dcn_v2.EXTENSION",
+    "_prroi_pooling": "_prroi_pool.EXTENSION",
+    "adet._C": "_adet.EXTENSION",
+    "cc_torch": "_sam.CC_TORCH",
+    "clrnet.ops.nms_impl": "_lanes.EXTENSION",
+    "deform_conv_cpu": "_deform_conv.CPU",
+    "deform_conv_cuda": "_deform_conv.CUDA",
+    "deform_pool_cpu": "_deform_pool.CPU",
+    "deform_pool_cuda": "_deform_pool.CUDA",
+    "deformable_aggregation_ext": "_sparse4d.EXTENSION",
     "detectron2._C": "_detectron2.EXTENSION",
+    "detrex._C": "_dcn_v3.DETREX",
     "dyhead._C": "_dyhead.EXTENSION",
+    "external.nms": "_centernet.NMS",
     "groundingdino._C": "_deformable_detr.ATTENTION",
+    "lanedet.ops.nms_impl": "_lanes.EXTENSION",
+    "maskrcnn_benchmark._C": "_maskrcnn_benchmark.EXTENSION",
     "mmcv._ext": "_mmcv.EXTENSION",
-    "mmdet.ops.dcn.deform_conv_cuda": "_solo.DEFORM_CONV",
-    "mmdet.ops.dcn.deform_pool_cuda": "_solo.DEFORM_POOL",
+    "mmdet.ops.dcn.deform_conv_cuda": "_deform_conv.CUDA",
+    "mmdet.ops.dcn.deform_pool_cuda": "_deform_pool.CUDA",
     "mmdet.ops.masked_conv.masked_conv2d_cuda": "_solo.MASKED_CONV",
     "mmdet.ops.nms.nms_cpu": "_solo.NMS",
     "mmdet.ops.nms.nms_cuda": "_solo.NMS",
@@ -30,18 +47,45 @@ EXTENSIONS = {
     "model.roi_crop._ext.roi_crop": "_faster_rcnn.ROI_CROP",
     "model.roi_pooling._ext.roi_pooling": "_faster_rcnn.ROI_POOL",
     "model.utils.cython_bbox": "_faster_rcnn.CYTHON_BBOX",
+    "poly_nms_gpu.poly_nms": "_dota.POLY_NMS",
+    "poly_nms_gpu.poly_overlaps": "_dota.POLY_OVERLAPS",
+    "polyiou": "_dota.POLYIOU",
+    "sam2._C": "_sam.SAM_2",
+    "utils.nms_rotated.nms_rotated_ext": "_dota.YOLOV5_OBB",
 }
 # Functions that are called with a module, once it has been imported or replaced.
 AMENDMENTS = {
+    "DCNv2.dcn_v2_func": "_dcn_v2.replace_functions",
+    "DCNv3": "_dcn_v3.declare_version",
     "detectron2._C": "_detectron2.register_operators",
     "detectron2.evaluation.fast_eval_api": "_detectron2.use_pycocotools",
     "model.roi_align.functions.roi_align": "_faster_rcnn.replace_function",
     "model.roi_crop.functions.roi_crop": "_faster_rcnn.replace_function",
     "model.roi_pooling.functions.roi_pool": "_faster_rcnn.replace_function",
     "model.utils.net_utils": "_faster_rcnn.keep_crop_geometry",
+    "prroi_pool.functional": "_prroi_pool.provide",
     "torchvision.extension": "_torchvision_extension.provide",
     "torchvision": "_torchvision.take_over",
 }
+# Contexts in which a module is imported, and the extension whose stand-in makes that safe.
+SURROUNDINGS = {"DCNv4.functions.flash_deform_attn_func": ("_dcn_v3.on_a_known_gpu", "DCNv4.ext")}
+# These get copied into other projects, so they stand for every module whose name ends so.
+UNDER_ANY_PARENT = {
+    "DCNv2._ext",
+    "DCNv2.dcn_v2_func",
+    "deform_conv_cpu",
+    "deform_conv_cuda",
+    "deform_pool_cpu",
+    "deform_pool_cuda",
+    "deformable_aggregation_ext",
+    "external.nms",
+    "poly_nms_gpu.poly_nms",
+    "poly_nms_gpu.poly_overlaps",
+    "polyiou",
+    "prroi_pool.functional",
+    "utils.nms_rotated.nms_rotated_ext",
+}
+_ENDINGS = tuple(f".{name}" for name in UNDER_ANY_PARENT)
 MASK_MODULE = "pycocotools._mask"
 _TORCHVISION_OPS = (
     "nms",
@@ -62,11 +106,31 @@ TRIGGERS = dict(
     )
 )
 _LIBRARIES_OF_PACKAGES = {
+    **dict.fromkeys(("DCNv2", "_ext"), "dcnv2"),
+    **dict.fromkeys(
+        ("deform_conv_cpu", "deform_conv_cuda", "deform_pool_cpu", "deform_pool_cuda"), "dcn"
+    ),
+    **dict.fromkeys(("poly_nms_gpu", "polyiou"), "dota"),
+    **dict.fromkeys(("_prroi_pooling", "prroi_pool"), "prroi-pool"),
+    "DCNv3": "dcnv3",
+    "DCNv4": "dcnv4",
+    "deformable_aggregation_ext": "sparse4d",
+    "external": "centernet",
+    "maskrcnn_benchmark": "maskrcnn-benchmark",
+    "utils": "yolov5-obb",
     "MultiScaleDeformableAttention": "deformable-detr",
     "mmdet": "solo",
     "model": "faster-rcnn",
     "pycocotools": "faster-rcnn",
 }
+
+
+def stand_in_for(module: str) -> str | None:
+    if module in EXTENSIONS or module in AMENDMENTS or module in ROUTINES:
+        return module
+    if module.endswith(_ENDINGS):
+        return next(name for name in UNDER_ANY_PARENT if module.endswith(f".{name}"))
+    return None
 
 
 def library_of(name: str) -> str:

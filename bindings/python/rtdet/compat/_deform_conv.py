@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, Callable, Dict, Sequence
 
 from rtdet._generated.entries import deform_conv_backward, deform_conv_forward
-from rtdet.compat._bridge import Tensor
+from rtdet.compat._bridge import Tensor, returning_1
 
 Geometry = Dict[str, Any]
 
@@ -209,3 +209,17 @@ def v2_entries(takes_oversized: bool) -> tuple[Callable[..., None], Callable[...
 
 
 lenient_v2_forward, lenient_v2_backward = v2_entries(takes_oversized=True)
+
+
+def _entries_for(device: str) -> dict[str, Any]:
+    """Under the names of mmdet 1.0, which many have copied."""
+    return {
+        f"deform_conv_forward_{device}": returning_1(v1_forward),
+        f"deform_conv_backward_input_{device}": returning_1(v1_backward_input),
+        f"deform_conv_backward_parameters_{device}": returning_1(v1_backward_weight),
+        f"modulated_deform_conv_{device}_forward": lenient_v2_forward,
+        f"modulated_deform_conv_{device}_backward": lenient_v2_backward,
+    }
+
+
+CUDA, CPU = _entries_for("cuda"), _entries_for("cpu")

@@ -61,6 +61,10 @@ def _forwarded(module: str, name: str) -> Entry:
     return untraceable(f"{module}.{name}", entry)
 
 
+def is_entry(value: Any) -> bool:
+    return callable(value) and not isinstance(value, type)
+
+
 def _look_up(module: str, name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
@@ -70,7 +74,7 @@ def _look_up(module: str, name: str) -> Any:
     if name not in _originals.entries_of(module):
         raise AttributeError(_lacking(module, name))
     found = _originals.entries_of(module)[name]
-    return _forwarded(module, name) if callable(found) and not isinstance(found, type) else found
+    return _forwarded(module, name) if is_entry(found) else found
 
 
 def attributes_of(module: str, adapters: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,6 +84,6 @@ def attributes_of(module: str, adapters: Mapping[str, Any]) -> dict[str, Any]:
         return untraceable(whole_name, served)
 
     return {
-        **{name: as_entry(name, a) if callable(a) else a for name, a in adapters.items()},
+        **{name: as_entry(name, a) if is_entry(a) else a for name, a in adapters.items()},
         "__getattr__": functools.partial(_look_up, module),
     }

@@ -11,10 +11,9 @@ import torch
 import rtdet
 from rtdet._generated import entries
 from rtdet._generated.constants import ROI_POOL_ROUNDED
-from rtdet._generated.forms import FORMS
-from rtdet.compat import _boxes, _entries, _fingerprints, _regions
-from rtdet.compat._bridge import Tensor, library, returning_1, run
-from rtdet.compat._recorded import recorded
+from rtdet.compat import _boxes, _fingerprints, _regions
+from rtdet.compat._bridge import Tensor, returning_1, run
+from rtdet.compat._recorded import recorded_form
 from rtdet.compat._state import LeftAloneError
 
 
@@ -78,26 +77,12 @@ def _permuted(adapter: Any, order: tuple[int, ...], *places: int) -> Any:
     return returning_1(entry)
 
 
-def _function(name: str, form: str, pull_back: Any) -> Any:
-    """The features have a gradient, as in the original."""
-    entry = _entries.untraceable(
-        name, _entries.or_original(name, functools.partial(run, form), lambda: None)
-    )
-    keep: Any = FORMS[form].keep
-    return recorded(
-        name,
-        entry,
-        lambda *values: keep(library(), *values),
-        pull_back,
-        FORMS[form].has_spare_results,
-    )
-
-
-_align = _function(
+# The features have a gradient, as in the originals.
+_align = recorded_form(
     "RoIAlignFunction", "roi_align_lattice", functools.partial(run, "roi_align_lattice_backward")
 )
-_pool = _function("RoIPoolFunction", "roi_pool", functools.partial(run, "roi_pool_backward"))
-_crop = _function(
+_pool = recorded_form("RoIPoolFunction", "roi_pool", functools.partial(run, "roi_pool_backward"))
+_crop = recorded_form(
     "RoICropFunction",
     "roi_crop",
     lambda *tensors: run("roi_crop_backward", *tensors, (True, False)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
@@ -9,8 +10,15 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Sequence
 
-from rtdet.compat import _originals, _state
-from rtdet.compat._catalog import AMENDMENTS, EXTENSIONS, MASK_MODULE
+from rtdet.compat import _claims, _originals, _state
+from rtdet.compat._catalog import (
+    AMENDMENTS,
+    EXTENSIONS,
+    MASK_MODULE,
+    SURROUNDINGS,
+    UNDER_ANY_PARENT,
+    stand_in_for,
+)
 from rtdet.compat._routine_catalog import ROUTINES
 
 # The modules that have been taken over. One that is imported anew is another.
@@ -23,21 +31,14 @@ def resolve(reference: str) -> tuple[ModuleType, Any]:
     return module, getattr(module, attribute)
 
 
-def is_faster_rcnn(folders: Sequence[str]) -> bool:
-    """Many projects have a package called `model`."""
-    return any(os.path.isdir(os.path.join(folder, "rpn")) for folder in folders)
-
-
-def _is_meant(name: str) -> bool:
-    folders = getattr(sys.modules.get(name.partition(".")[0]), "__path__", ())
-    if name == "mmdet.version" and PathFinder.find_spec(name, folders):
-        _state.note(name, "mmdet has its own")
-    elif name.startswith("model.") and not is_faster_rcnn(folders):
-        _state.note(name, "this `model` has no `rpn` folder, so it is not faster-rcnn.pytorch")
-    else:
-        # torchvision's stand-ins are chosen one by one.
-        return name == "torchvision" or _state.is_wanted(name)
-    return False
+def _is_meant(stand_in: str, name: str) -> bool:
+    # torchvision's stand-ins are chosen one by one.
+    if name != "torchvision" and not _state.is_wanted(stand_in):
+        return False
+    reason = _claims.reason_to_leave(stand_in, name)
+    if reason and not (stand_in in UNDER_ANY_PARENT and _state.is_replaced(stand_in)):
+        _state.note(stand_in, reason)
+    return not reason
 
 
 def _replace_function(name: str, routine: str) -> None:
@@ -49,19 +50,25 @@ def _replace_function(name: str, routine: str) -> None:
     resolve("_routines.replacing.replace")[1](name, resolve(f"_routines.{routine}")[1])
 
 
-def _take_over(name: str, module: ModuleType) -> None:
-    _done[name] = module
+def _take_over(whole_name: str, module: ModuleType) -> None:
+    _done[whole_name], name = module, stand_in_for(whole_name) or whole_name
     for function, routine in ROUTINES.get(name, {}).items():
         _state.attempt(f"{name}.{function}", _replace_function, f"{name}:{function}", routine)
     if name in EXTENSIONS:
         file, adapters = resolve(EXTENSIONS[name])
-        attributes = resolve("_entries.attributes_of")[1](name, adapters)
+        attributes = resolve("_entries.attributes_of")[1](whole_name, adapters)
         vars(module).update(attributes, __file__=file.__file__)
         _state.note(name, None)
     if name in EXTENSIONS.keys() & AMENDMENTS.keys() or name == "torchvision":
         resolve(AMENDMENTS[name])[1](module)
     elif name in AMENDMENTS:
         _state.attempt(name, resolve(AMENDMENTS[name])[1], module)
+
+
+def _surroundings_of(name: str) -> Any:
+    context, extension = SURROUNDINGS.get(name, ("", ""))
+    is_needed = context and _state.is_wanted(extension)
+    return resolve(context)[1]() if is_needed else contextlib.nullcontext()
 
 
 class _Loader:
@@ -79,7 +86,8 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         if self.original:
             module.__loader__ = module.__spec__.loader = self.original
-            self.original.exec_module(module)
+            with _surroundings_of(module.__name__):
+                self.original.exec_module(module)
         _take_over(module.__name__, module)
 
 
@@ -99,12 +107,11 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name == MASK_MODULE and _state.is_wanted(name):
             return _find_built_mask_module(path)
-        if not (name in EXTENSIONS or name in AMENDMENTS or name in ROUTINES) or not _is_meant(
-            name
-        ):
+        stand_in = stand_in_for(name)
+        if name not in SURROUNDINGS and not (stand_in and _is_meant(stand_in, name)):
             return None
         loader: Any = _Loader()
-        if name in EXTENSIONS:
+        if stand_in in EXTENSIONS:
             return ModuleSpec(name, loader, origin=__file__)
         spec = _originals.find_spec(name, path)
         if not spec or not spec.loader:
@@ -128,11 +135,16 @@ def install() -> None:
         sys.meta_path.insert(0, _FINDER)
     _forget_failed_torchvision()
     # Callers keep a module rather than its functions, so one that is loaded can be filled in place.
-    for name in (*EXTENSIONS, *AMENDMENTS, *ROUTINES):
-        module = sys.modules.get(name)
+    copies = [name for name in list(sys.modules) if stand_in_for(name) not in (None, name)]
+    for name in (*EXTENSIONS, *copies, *AMENDMENTS, *ROUTINES):
+        module, stand_in = sys.modules.get(name), stand_in_for(name) or name
         # These have several stand-ins, of which more may be chosen now.
         may_have_more = name == "torchvision" or name in ROUTINES
-        if module and (_done.get(name) is not module or may_have_more) and _is_meant(name):
-            if name in EXTENSIONS:
+        if (
+            module
+            and (_done.get(name) is not module or may_have_more)
+            and _is_meant(stand_in, name)
+        ):
+            if stand_in in EXTENSIONS:
                 _originals.keep(name, vars(module))
             _take_over(name, module)

@@ -84,11 +84,13 @@ def key_of(name: str) -> str:
     return f"{module.partition('.')[0]}:{path}"
 
 
-def recognise(*names: str) -> None:
+def recognise(*names: str, package: str = "") -> None:
+    """`package` stands for that of code that gets copied into other projects."""
     for name in names:
         try:
             found = fingerprint(look_up(name))
         except (AttributeError, OSError, SyntaxError):
             raise LeftAloneError(f"the source of {name} cannot be read") from None
-        if found not in FINGERPRINTS[name if name in FINGERPRINTS else key_of(name)].split():
+        key = f"{package}:{name.partition(':')[2]}" if package else key_of(name)
+        if found not in FINGERPRINTS[name if name in FINGERPRINTS else key].split():
             raise LeftAloneError(f"{name} is edited, overridden or new to rtdet ({found})")

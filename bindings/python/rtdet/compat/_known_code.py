@@ -26,6 +26,12 @@ FINGERPRINTS = {
     "model.roi_pooling.functions.roi_pool:RoIPoolFunction.forward": "e3519b319d46",
     "model.roi_pooling.functions.roi_pool:RoIPoolFunction.backward": "ce07ff1b9b3e",
     # These hold in any module of their package.
+    "DCNv2:DCNv2Function.__init__": "6b24c944f1ed",
+    "DCNv2:DCNv2Function.forward": "bcb4adf9a5da",
+    "DCNv2:DCNv2Function.backward": "c63cda243313",
+    "DCNv2:DCNv2PoolingFunction.__init__": "ef0c79bf8ae4",
+    "DCNv2:DCNv2PoolingFunction.forward": "9057add97ceb",
+    "DCNv2:DCNv2PoolingFunction.backward": "384d0630386e",
     "detectron2:Box2BoxTransform.apply_deltas": "4dc019a8f8fc",
     "detectron2:Boxes.area": "8d3a464cea3f",
     "detectron2:Boxes.clip": "c75b6d9526aa",

@@ -12,10 +12,13 @@ from rtdet._wrappers import as_groups, convention_of
 from rtdet.compat import (
     _boxes,
     _bridge,
+    _composed,
     _corner_pool,
     _deform_conv,
     _deformable_detr,
     _masked_conv,
+    _mmcv_features,
+    _mmcv_polygons,
 )
 from rtdet.compat._bridge import Tensor, library, run, unless_empty
 
@@ -253,7 +256,7 @@ def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 0) -> None:
     entries.ms_deform_attn_backward(tensors[5], *tensors[:5], *tensors[6:9])
 
 
-_OWN_ADAPTERS: list[Any] = [
+_OWN_ENTRIES = _bridge.by_name(
     bbox_overlaps,
     box_iou_rotated,
     deform_roi_pool_backward,
@@ -273,9 +276,12 @@ _OWN_ADAPTERS: list[Any] = [
     softmax_focal_loss_backward,
     softmax_focal_loss_forward,
     softnms,
-]
+)
 EXTENSION = {
-    **{adapter.__name__: adapter for adapter in _OWN_ADAPTERS},
+    **_OWN_ENTRIES,
+    **_mmcv_features.ENTRIES,
+    **_mmcv_polygons.ENTRIES,
+    **_composed.ENTRIES,
     **_corner_pool.ENTRIES,
     "deform_conv_forward": _deform_conv.v1_forward,
     "deform_conv_backward_input": _deform_conv.v1_backward_input,

@@ -45,6 +45,23 @@ def _load(name: str) -> Mapping[str, Any]:
     return vars(module)
 
 
+def loads(name: str, path: Sequence[str] | None) -> bool:
+    """Whether it would import without rtdet."""
+    if name in sys.modules:
+        return True
+    spec = find_spec(name, path)
+    if not spec or not spec.loader:
+        return False
+    try:
+        module = sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+    except Exception:
+        return False
+    finally:
+        sys.modules.pop(name, None)
+    return True
+
+
 def entries_of(name: str) -> Mapping[str, Any]:
     """None at all, if the extension is absent or does not load."""
     with _lock:

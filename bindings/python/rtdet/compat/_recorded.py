@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import torch
 
 from rtdet import _autograd, _derivatives
+from rtdet._generated.forms import FORMS
+from rtdet.compat import _bridge, _entries
 
 
 def recorded(
@@ -39,3 +42,18 @@ def recorded(
         _autograd.Gradient(name, keep, pull_back_once, "", has_spare_results), run
     )
     return lambda *arguments: function.apply(*arguments, ())
+
+
+def recorded_form(name: str, form: str, pull_back: Any) -> Any:
+    """A form in place of a code base's Function, with the gradients that `pull_back` gives."""
+    entry = _entries.untraceable(
+        name, _entries.or_original(name, functools.partial(_bridge.run, form), lambda: None)
+    )
+    keep: Any = FORMS[form].keep
+    return recorded(
+        name,
+        entry,
+        lambda *values: keep(_bridge.library(), *values),
+        pull_back,
+        FORMS[form].has_spare_results,
+    )
