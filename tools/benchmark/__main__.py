@@ -1,6 +1,6 @@
 """Times rtdet beside its peers, and prints Markdown tables.
 
-Exits with 1 if a row misses its required speed-up, or if our result differs from torchvision's.
+Exits with 1 if a row misses its required speed-up, or if our result differs from the peer's.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from typing import Iterable, Iterator
 
 import chart
 import cliffs
+import extension_calls
+import extensions
 import glue
 import images
 import models
@@ -42,6 +44,7 @@ SECTIONS = {
     "operators": "the workloads that have targets; the default",
     "host": "the host operators, on one thread and on two",
     "glue": "the operators that replace a detector's Python glue",
+    "extensions": "code bases' functions, against their own compiled extensions",
     "models": "whole detectors, with and without rtdet",
 }
 IN_MANUAL = ("operators", "host", "models")
@@ -186,6 +189,19 @@ def glue_operators() -> Table:
         yield [t.name, f"{t.milliseconds:.3f}", must, goal]
 
 
+def code_bases(only: str) -> Table:
+    yield ["Workload", "rtdet, µs", "Original, µs", "Speed-up", "Must", "Goal"]
+    for t in extensions.measurements(only):
+        if t.ours is None or t.theirs is None:
+            yield [t.name, number(t.ours), "", "", f"NOT COMPARED: {t.absent}", ""]
+            continue
+        speed_up = t.theirs / t.ours
+        verdict = "DIFFERS" if not t.is_right else "met" if speed_up >= t.must else "MISSED"
+        goal = f"{t.goal:g} {'met' if speed_up >= t.goal else 'not met'}"
+        times = number(t.ours), number(t.theirs)
+        yield [t.name, *times, f"{speed_up:.2f}", f"{t.must:g} {verdict}", goal]
+
+
 def detectors(only: str, seen: list[models.Result]) -> Table:
     yield ["Model", "ms", "Speed-up", "Must", "Goal", "Launches", "Waits", "MB"]
     seen += models.measurements(only)
@@ -249,6 +265,7 @@ def main() -> int:
         parser.error("--update needs every row, so it excludes --only")
     drawn = random_rows.rows(arguments.seed)
     names = [*WORKLOADS, *(row.name for row in ROWS + sweep_rows.ROWS + drawn)]
+    names += [workload.name for workload in extension_calls.WORKLOADS]
     if not any(re.search(arguments.only, name) for name in names):
         parser.error(f"no row matches {arguments.only!r}")
 
@@ -264,6 +281,7 @@ def main() -> int:
         "operators": operators(arguments.only, seen),
         "host": host(arguments.only),
         "glue": glue_operators(),
+        "extensions": code_bases(arguments.only),
         "models": detectors(arguments.only, seen_models),
     }
     all_met = True
@@ -272,7 +290,7 @@ def main() -> int:
         for line in lines_of(section, tables[section]):
             print(line, flush=True)
             lines.append(line)
-        all_met &= not any(re.search("MISSED|DIFFERS", line) for line in lines)
+        all_met &= not any(re.search("MISSED|DIFFERS|NOT COMPARED", line) for line in lines)
         if arguments.update and section in IN_MANUAL:
             replace_section(section, for_manual(lines))
         if arguments.update and section == "operators":

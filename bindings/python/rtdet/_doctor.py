@@ -17,7 +17,10 @@ from rtdet._packages import START_WITH_RUN, advice_on_packages, lacks_compiled_m
 
 _LIBRARY_SUFFIXES = (".so", ".pyd", ".dll")
 # An editable install may be on no folder of sys.path.
-_KNOWN_PACKAGES = ("torchvision", "mmcv", "mmdet", "detectron2", "dyhead", "groundingdino")
+_KNOWN_PACKAGES = (
+    "torchvision", "mmcv", "mmdet", "detectron2", "dyhead", "groundingdino", "adet", "detrex",
+    "maskrcnn_benchmark", "sam2",
+)  # fmt: skip
 
 
 def _torch_libraries(folder: Path | None) -> list[Path]:
