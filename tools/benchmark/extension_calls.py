@@ -102,7 +102,7 @@ def _lanes() -> tuple[Any, ...]:
 
 def _carafe() -> tuple[Any, ...]:
     weights = _normal(2, 25, inputs.HEIGHT // 4, inputs.WIDTH // 4).softmax(1)
-    return _map(8), *_leaves(weights), 5, 1, 2
+    return (_map(8), *_leaves(weights), 5, 1, 2)
 
 
 def _curves() -> tuple[Any, ...]:
