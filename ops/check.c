@@ -287,7 +287,7 @@ static void expect_memory(rt_check *check, const rt_rule *rule, const rtdet_tens
 
 static void infer_result(rt_check *check, void *call, const rt_rule *rule, unsigned types)
 {
-    int type = types == RT_ONLY(RT_BOOL) ? RT_BOOL : RT_I64;
+    int type = types == RT_TRUTHS ? RT_BOOL : RT_I64;
     while (!(allowed_types(check, types) & RT_ONLY(type)))
         type--;
     rtdet_shape *result = check->results++;

@@ -37,6 +37,7 @@ typedef struct rt_check {
 #define RT_ONLY(type) (1u << (type))
 #define RT_FLOATS (RT_ONLY(RT_F16) | RT_ONLY(RT_BF16) | RT_ONLY(RT_F32) | RT_ONLY(RT_F64))
 #define RT_INDICES (RT_ONLY(RT_I32) | RT_ONLY(RT_I64))
+#define RT_TRUTHS (RT_ONLY(RT_BOOL) | RT_ONLY(RT_U8)) /* DLPack has had bool only since 0.8 */
 #define RT_NUMBERS (2 * RT_ONLY(RT_BOOL) - 1)
 #define RT_SAME 0u /* one float type, for all such tensors of a call */
 

@@ -82,8 +82,7 @@ static rtdet_status run_paste_masks(rt_check *check, const void *const *tensors,
         rt_settle_size(check, &call, offsetof(paste_masks_call, width), "width", check->sizes[1]);
     }
     if (call.use_threshold)
-        rt_expect_tensor(check, &call, &other_images_rule, RT_ONLY(RT_BOOL), tensors[2],
-                         &call.images);
+        rt_expect_tensor(check, &call, &other_images_rule, RT_TRUTHS, tensors[2], &call.images);
     else
         rt_expect_tensor(check, &call, &images_rule, RT_ONLY(call.masks.view.type), tensors[2],
                          &call.images);

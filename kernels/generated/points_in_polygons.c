@@ -80,10 +80,9 @@ static rtdet_status run_points_in_polygons(rt_check *check, const void *const *t
     else
         rt_expect_tensor(check, &call, &polygons_rule, RT_NUMBERS, tensors[1], &call.polygons);
     if (call.aligned)
-        rt_expect_tensor(check, &call, &other_inside_rule, RT_ONLY(RT_BOOL), tensors[2],
-                         &call.inside);
+        rt_expect_tensor(check, &call, &other_inside_rule, RT_TRUTHS, tensors[2], &call.inside);
     else
-        rt_expect_tensor(check, &call, &inside_rule, RT_ONLY(RT_BOOL), tensors[2], &call.inside);
+        rt_expect_tensor(check, &call, &inside_rule, RT_TRUTHS, tensors[2], &call.inside);
     rt_expect(check, rt_remainder(call.v, 2) == 0,
               "polygons has %lld columns, but must have pairs of x and y", (long long)(call.v));
 

@@ -94,7 +94,7 @@ def component_cases(rng):
     masks = np.uint8(rng.random((2, 1, 7, 9)) < 0.4)
     expected = list(map(np.int32, connected_components.reference(masks, True)))
     yield Case("sam2._C", "get_connected_componnets", [masks], returns=expected)
-    yield Case("cc_torch", "get_connected_components", [masks], returns=expected)
+    yield Case("cc_torch", "get_connected_components", [masks > 0], returns=expected)
 
 
 def cases(rng, on_gpu):

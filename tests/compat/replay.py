@@ -40,9 +40,10 @@ def as_tensor(array, device, channels_last):
     return tensor
 
 
-def export_as_gpu_memory(library, tensor):
+def export_as_gpu_memory(library, tensor, export=Torch.export):
     """torch cannot start on the emulated driver, but to that driver host memory is a GPU's."""
-    capsule, pointer_in = torch._C._to_dlpack(tensor), ctypes.pythonapi.PyCapsule_GetPointer
+    exported, pointer_in = export(library, tensor), ctypes.pythonapi.PyCapsule_GetPointer
+    capsule = torch._C._to_dlpack(exported) if torch.is_tensor(exported) else exported
     pointer_in.restype, pointer_in.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
     ctypes.c_int32.from_address(pointer_in(capsule, b"dltensor") + 8).value = 2
     return capsule

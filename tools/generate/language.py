@@ -23,7 +23,7 @@ FLOATS = Types("RT_FLOATS", "any float type")
 NUMBERS = Types("RT_NUMBERS", "any float or integer type")
 INDICES = Types("RT_INDICES", "int32 or int64")
 INT32 = Types("RT_ONLY(RT_I32)", "int32")
-BOOL = Types("RT_ONLY(RT_BOOL)", "bool")
+BOOL = Types("RT_TRUTHS", "bool or uint8")
 
 
 def real(*tensors: str) -> Types:

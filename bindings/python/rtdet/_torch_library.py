@@ -17,6 +17,8 @@ _HAS_EXCHANGE_API = "dlpack_exchange_api" in repr(
     getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 )
 _HAS_NEGATED_VIEWS = hasattr(torch.Tensor, "is_neg")
+# In DLPack. Earlier versions pass it as uint8.
+_REFUSES_BOOL = (1, 10) <= tuple(map(int, torch.__version__.split(".")[:2])) < (2, 2)
 _is_deterministic: Callable[[], bool] = getattr(
     torch._C, "_get_deterministic_algorithms", None
 ) or getattr(torch, "are_deterministic_algorithms_enabled", lambda: False)
@@ -101,6 +103,8 @@ class Torch(Writable):
         # DLPack cannot say that a view is to be read negated.
         if _HAS_NEGATED_VIEWS and array.is_neg():
             array = array.resolve_neg()
+        if _REFUSES_BOOL and array.dtype == torch.bool:
+            array = array.view(torch.uint8)
         return array if _HAS_EXCHANGE_API else torch._C._to_dlpack(array)
 
     def stream(self, like: Array) -> int:

@@ -36,7 +36,7 @@ typedef struct rtdet_paste_masks_options {
  *   boxes   [k, 4]              any float or integer type, or NULL. x1, y1, x2, y2. Without
  *                               them, the whole image.
  *   images  [k, height, width]  the type of masks; with `use_threshold`, [k, height, width], of
- *                               bool */
+ *                               bool or uint8 */
 RTDET_API rtdet_status rtdet_paste_masks(const rtdet_tensor *masks, const rtdet_tensor *boxes,
                                          const rtdet_tensor *images,
                                          const rtdet_paste_masks_options *options,

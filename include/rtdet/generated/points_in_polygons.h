@@ -20,7 +20,7 @@ typedef struct rtdet_points_in_polygons_options {
  *   points    [b?, n, 2]  any float or integer type
  *   polygons  [b?, m, v]  any float or integer type; with `aligned`, [b?, n, v]. x1, y1, x2, y2
  *                         and so on, either way round.
- *   inside    [b?, n, m]  bool; with `aligned`, [b?, n]
+ *   inside    [b?, n, m]  bool or uint8; with `aligned`, [b?, n]
  *
  * A call has the batch dimension b in all of its tensors, or in none. */
 RTDET_API rtdet_status rtdet_points_in_polygons(const rtdet_tensor *points,
