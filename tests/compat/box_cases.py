@@ -25,7 +25,7 @@ def nms_cases(boxes, scores, on_gpu):
     halves, kept = f32([[0, 0, 1, 1, 0.9], [0, 0, 1, 0, 0.8]]), np.int64([0, 1][: 1 + on_gpu])
     for rows, threshold, keep in ((dets, 0.3, np.sort(by_score[1])), (halves, 0.5, kept)):
         for module in ("model._C", GLIP):
-            yield Case(module, "nms", [rows[:, :4], rows[:, 4], threshold], returns=keep)
+            yield Case(module, "nms", [rows[:, : 5 - on_gpu], rows[:, 4], threshold], returns=keep)
         for module in ("nms_cpu", "nms_cuda"):
             yield Case(f"mmdet.ops.nms.{module}", "nms", [rows, threshold], returns=keep)
     yield Case("mmdet.ops.nms.nms_cuda", "nms", [EMPTY, 0.3], returns=np.int64([]), is_native=False)
@@ -142,13 +142,14 @@ def rotated_cases(rng, on_gpu):
     halves, kept = f32([[0, 0, 4, 2, 0], [0, 0, 2, 2, 0]]), np.int64([0, 1][: 1 + on_gpu])
 
     ious = rotated_ious(boxes, boxes, -math.pi / 180)
+    rows = boxes if on_gpu else np.hstack([boxes, scores[:, None]])  # as mmrotate evaluates
     for module in ("detectron2._C", "torch.ops.detectron2"):
-        yield Case(module, "box_iou_rotated", [boxes, boxes[:7]], returns=f32(ious[:, :7]))
-        yield Case(module, "nms_rotated", [boxes, scores, 0.2], returns=greedy(ious, order, 0.2))
+        yield Case(module, "box_iou_rotated", [rows, boxes[:7]], returns=f32(ious[:, :7]))
+        yield Case(module, "nms_rotated", [rows, scores, 0.2], returns=greedy(ious, order, 0.2))
         yield Case(module, "nms_rotated", [halves, f32([2, 1]), 0.5], returns=kept)
 
     ious, iofs = rotated_ious(boxes, boxes, 1), rotated_ious(boxes, boxes[::-1], 1, True)
-    arguments = [boxes, boxes[:7], Written(ious[:, :7].ravel())]
+    arguments = [rows, rows[:7], Written(ious[:, :7].ravel())]
     yield Case(MMCV, "box_iou_rotated", arguments, {"mode_flag": 0, "aligned": False})
     arguments = [boxes, boxes[::-1], Written(iofs.diagonal())]
     yield Case(MMCV, "box_iou_rotated", arguments, {"mode_flag": 1, "aligned": True})

@@ -20,12 +20,13 @@ IN_NUMPY = {"memory": "numpy", "is_native": False}
 def quadrilateral_cases(rng, on_gpu):
     quads, scores = f32(polygons.stars(rng, (20,), 4, 20)), f32(rng.random(20))
     ious, order = polygons.ious(quads, quads), np.argsort(-scores)
-    arguments = [quads, quads[:7], Written(ious[:, :7].ravel())]
+    dets = np.hstack([quads, scores[:, None]])
+    arguments = [quads if on_gpu else dets, quads[:7], Written(ious[:, :7].ravel())]
     yield Case(MMCV, "box_iou_quadri", arguments, {"mode_flag": 0, "aligned": False})
     arguments = [quads, quads[::-1], Written(polygons.ious(quads, quads[::-1], "iof").diagonal())]
     yield Case(MMCV, "box_iou_quadri", arguments, {"mode_flag": 1, "aligned": True})
 
-    keep, dets = greedy(ious, order, 0.2), np.hstack([quads, scores[:, None]])
+    keep = greedy(ious, order, 0.2)
     yield Case(MMCV, "nms_quadri", [dets, scores, order, dets[order], 0.2, True], returns=keep)
     halves = f32([[0, 0, 4, 0, 4, 2, 0, 2], [0, 0, 2, 0, 2, 2, 0, 2]])
     arguments = [halves, f32([2, 1]), np.int64([0, 1]), halves, 0.5, False]

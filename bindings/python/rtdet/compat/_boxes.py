@@ -45,6 +45,11 @@ def as_torchvision_compares(threshold: float, boxes: Tensor) -> float:
     return float((threshold / unit + 0.5 * _bridge.is_on_gpu(boxes)) // 1 * unit)
 
 
+def first_on_host(columns: int, boxes: Tensor) -> Tensor:
+    """Host code ignores further columns, such as a score. GPU kernels would misread such rows."""
+    return boxes if boxes.dim() != 2 or _bridge.is_on_gpu(boxes) else boxes[:, :columns]
+
+
 def equal_scores(boxes: Tensor) -> Tensor:
     """Ties go by index, so with these the order of the rows decides."""
     return boxes.new_zeros(boxes.shape[0])
@@ -65,7 +70,7 @@ def nms(
 
 def ascending_nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     """maskrcnn-benchmark's form: inclusive pixels, and indices in their own order."""
-    keep = nms(boxes, scores, inclusive_on_host(threshold, boxes), offset=1)
+    keep = nms(first_on_host(4, boxes), scores, inclusive_on_host(threshold, boxes), offset=1)
     return keep.sort()[0] if keep.numel() else keep.cpu()
 
 
@@ -78,7 +83,7 @@ def ascending_nms_by_label(
 
 
 def rotated_nms(boxes: Tensor, scores: Tensor, threshold: float, angle: int) -> Tensor:
-    threshold = inclusive_on_host(threshold, boxes)
+    threshold, boxes = inclusive_on_host(threshold, boxes), first_on_host(5, boxes)
     return _kept(entries.nms_rotated, boxes, scores, iou_threshold=threshold, angle=angle)
 
 

@@ -30,6 +30,10 @@ def _nms_rotated(dets: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     return _boxes.rotated_nms(dets, scores, iou_threshold, DEGREES_CCW)
 
 
+def _box_iou_rotated(boxes1: Tensor, boxes2: Tensor) -> Tensor:
+    return _boxes.rotated_iou(_boxes.first_on_host(5, boxes1), _boxes.first_on_host(5, boxes2))
+
+
 def _roi_align_rotated_forward(
     input: Tensor, rois: Tensor, scale: float, height: int, width: int, ratio: int
 ) -> Tensor:
@@ -49,7 +53,7 @@ def _cuda_version() -> str:
 _POOLING = "Tensor rois, float spatial_scale, int pooled_height, int pooled_width"
 _OPERATORS: dict[str, tuple[str, Callable[..., Tensor]]] = {
     "nms_rotated": ("Tensor dets, Tensor scores, float iou_threshold", _nms_rotated),
-    "box_iou_rotated": ("Tensor boxes1, Tensor boxes2", _boxes.rotated_iou),
+    "box_iou_rotated": ("Tensor boxes1, Tensor boxes2", _box_iou_rotated),
     "roi_align_rotated_forward": (
         f"Tensor input, {_POOLING}, int sampling_ratio",
         _roi_align_rotated_forward,

@@ -8,7 +8,7 @@ from rtdet.compat._bridge import Tensor, run
 
 
 def _soft_nms(boxes: Tensor, scores: Tensor, min_score: float, sigma: float) -> tuple[Tensor, ...]:
-    boxes = boxes if boxes.numel() else boxes.reshape(0, 4)
+    boxes = _boxes.first_on_host(4, boxes) if boxes.numel() else boxes.reshape(0, 4)
     options = 0.0, sigma, min_score, SOFT_NMS_GAUSSIAN, 1, False
     return tuple(run("soft_nms", boxes, scores, None, *options))
 

@@ -243,8 +243,8 @@ def box_iou_rotated(
         ious = ious if aligned else ious.view(len(boxes1), len(boxes2))
         _boxes.write_ious(
             entries.box_iou_rotated,
-            boxes1,
-            boxes2,
+            _boxes.first_on_host(5, boxes1),
+            _boxes.first_on_host(5, boxes2),
             ious,
             angle=RADIANS_CW,
             mode=mode_flag,

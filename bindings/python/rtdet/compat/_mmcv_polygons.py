@@ -14,6 +14,7 @@ def box_iou_quadri(
 ) -> None:
     if ious.numel():
         ious = ious if aligned else ious.view(len(boxes1), len(boxes2))
+        boxes1, boxes2 = _boxes.first_on_host(8, boxes1), _boxes.first_on_host(8, boxes2)
         _boxes.write_ious(
             entries.polygon_iou, boxes1, boxes2, ious, mode=mode_flag, aligned=aligned
         )
