@@ -20,12 +20,12 @@ BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
 # Those of the first release. PTX serves the oldest GPUs for the others.
 FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn
     nms nms_rotated roi_align roi_align_lattice roi_align_rotated roi_crop roi_pool soft_nms"""
-# In kB. At the default, the wheel has room for 35 more operators.
+# In kB. Aggregation counts with attention, whose kernels it runs.
 DEFAULT_BUDGET = 300
 BUDGETS = {
-    "deform_conv": 2500, "deform_roi_pool": 800, "focal_loss": 500, "ms_deform_attn": 650,
-    "roi_align": 2000, "roi_align_lattice": 700, "roi_align_rotated": 700, "roi_crop": 700,
-    "roi_pool": 750,
+    "bezier_align": 550, "deform_conv": 2500, "deform_roi_pool": 800, "focal_loss": 500,
+    "ms_deform_attn": 950, "roi_align": 2000, "roi_align_lattice": 700, "roi_align_rotated": 700,
+    "roi_crop": 700, "roi_pool": 750,
 }  # fmt: skip
 
 
