@@ -50,10 +50,12 @@ def v2_pooling_cases(rng):
             [x, trans],
             grad,
         )
-        count, inputs = (
-            count_samples(rois, trans, out.shape, 2, 0.2),
-            [x, rois, EMPTY if trans is None else trans],
-        )
+        count, inputs = count_samples(rois, trans, out.shape, 2, 0.2), [x, rois, EMPTY]
+        if trans is not None:  # with rows to spare
+            inputs[2], gradients[1] = (
+                np.vstack([trans, trans]),
+                np.vstack([gradients[1], 0 * trans]),
+            )
         options, entry = [int(trans is None), SCALE, 2, 2, 4, 2, 2, 0.2], "dcn_v2_psroi_pooling_"
         for module in ("_ext", "DCNv2._ext"):
             yield Case(module, entry + "forward", [*inputs, *options], returns=[out, count])

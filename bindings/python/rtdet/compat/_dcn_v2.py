@@ -92,7 +92,7 @@ class DCNv2PoolingFunction:
         )
 
     def __call__(self, data: Tensor, rois: Tensor, offset: Tensor) -> Tensor:
-        offset = None if self.no_trans else offset
+        offset = None if self.no_trans else offset[: len(rois)]
         return _pool(data[:, : self.channels], offset, rois, *self.options)
 
 

@@ -54,7 +54,8 @@ def _count_samples(
 def forward(
     input: Tensor, rois: Tensor, trans: Tensor, output: Tensor, count: Tensor, *settings: Any
 ) -> None:
-    offset, options = None if settings[0] else trans, _pooling_options(*settings)
+    """`trans` may have rows to spare, as it has in DCNv2's tests."""
+    offset, options = None if settings[0] else trans[: len(rois)], _pooling_options(*settings)
     entries.deform_roi_pool_forward(input, rois, offset, output, **options)
     if count.numel():
         _count_samples(input, rois, offset, count, options)
@@ -70,7 +71,9 @@ def backward(
     grad_trans: Tensor,
     *settings: Any,
 ) -> None:
-    offset, grad_offset = (None, None) if settings[0] else (trans, grad_trans)
+    offset, grad_offset = (
+        (None, None) if settings[0] else (trans[: len(rois)], grad_trans[: len(rois)])
+    )
     tensors = (grad, input, rois, offset, grad_input, grad_offset)
     entries.deform_roi_pool_backward(*tensors, **_pooling_options(*settings))
 
