@@ -148,7 +148,7 @@ WORKLOADS = [
     Workload("CARAFE", "mmcv.ops:carafe", _carafe),
     Workload("Bezier align", "mmcv.ops:bezier_align", _curves),
     Workload("Precise RoI pooling", "mmcv.ops:prroi_pool",
-             lambda: (_map(16), *_leaves(inputs.rois(2, 64, 300)), 7, 1 / 16)),
+             lambda: (_map(16), *_leaves(inputs.rois(2, 64, 300)), (7, 7), 1 / 16)),
     Workload("Rotation-invariant RoIAlign", "mmcv.ops:riroi_align_rotated", _rotated_rois),
     Workload("Rotated feature align", "mmcv.ops:rotated_feature_align", _refined_boxes),
 ]  # fmt: skip
