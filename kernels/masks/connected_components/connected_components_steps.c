@@ -53,7 +53,7 @@ RT_FN rt_u32 take_run(rt_u32 *bits)
 /* Of the run that has the bit `place`. */
 RT_FN int start_of(rt_u32 bits, int place)
 {
-    const rt_u32 gaps = ~bits & ((1u << place) - 1);
+    const rt_u32 gaps = ~bits & ((1u << (place & (BITS - 1))) - 1);
     return gaps ? highest_bit(gaps) + 1 : 0;
 }
 

@@ -18,6 +18,8 @@ typedef struct pair {
 RT_FN int measure_pair(const convex_giou_call *p, rt_i64 image, int index, pair *own)
 {
     const int count = p->u / 2, corners = p->v / 2;
+    for (int i = 0; i < MOST_HULL_POINTS; i++)
+        own->points[i].x = own->points[i].y = 0;
     if (!load_points(&p->points.view, image, index, count, own->points) ||
         !load_points(&p->polygons.view, image, index, corners, own->points + count))
         return 0;

@@ -43,7 +43,7 @@ RT_FN rt_real area_of(rectangle own)
 RT_ITEM_STEP(enclose)
 {
     const int index = rt_split(&item, p->n);
-    rt_vertex points[MOST_HULL_POINTS], vertices[MOST_HULL_POINTS] = {{RT_NAN, RT_NAN}};
+    rt_vertex points[MOST_HULL_POINTS] = {{0, 0}}, vertices[MOST_HULL_POINTS] = {{RT_NAN, RT_NAN}};
     const int are_finite = load_points(&p->points.view, item, index, p->u / 2, points);
     const int count = find_hull(points, are_finite ? p->u / 2 : 0, vertices).count;
     rectangle best = along_edge(vertices, count, 0);

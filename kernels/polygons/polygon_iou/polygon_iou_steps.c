@@ -25,8 +25,8 @@ RT_FN int count_of_second(const polygon_iou_call *p)
 RT_ITEM_STEP(outline_first)
 {
     outline *own = (outline *)p->first_outlines + item;
-    rt_vertex points[MOST_HULL_POINTS],
-        *vertices = (rt_vertex *)p->first_vertices + item * p->u / 2;
+    rt_vertex points[MOST_HULL_POINTS] = {{0, 0}},
+              *vertices = (rt_vertex *)p->first_vertices + item * p->u / 2;
     const int index = rt_split(&item, p->n);
     int count = p->u / 2;
     if (!load_points(&p->polygons1.view, item, index, count, p->hull ? points : vertices))
