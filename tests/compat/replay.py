@@ -85,7 +85,10 @@ def make(call, place, channels_last):
     if call["constructed_with"] is not None:
         function = function(*call["constructed_with"])
     leaves = [arguments[at].requires_grad_() for at in call["trainable"]]
-    result = function(*arguments, **call["keywords"])
+    if channels_last and call["module"] == "mmcv._ext":  # some releases name no argument
+        result = function(*arguments, *call["keywords"].values())
+    else:
+        result = function(*arguments, **call["keywords"])
     if leaves:
         result = [result, *torch.autograd.grad(result, leaves, arrays(call["grad"], convert))]
     return plain(result), plain(arguments)

@@ -1,4 +1,4 @@
-"""`mmcv._ext` of mmcv 1.4 to 2.2. Tensors come by position, and the rest under these keywords."""
+"""`mmcv._ext` of mmcv 1.4 to 2.2. Tensors come by position, and the rest so or under these keywords."""
 
 from __future__ import annotations
 

@@ -16,41 +16,49 @@ def _carafe_options(kernel_size: int, group_size: int, scale_factor: int) -> dic
     return {"kernel_size": kernel_size, "groups": group_size, "scale_factor": scale_factor}
 
 
-def carafe_naive_forward(*tensors: Tensor, **named: int) -> None:
-    entries.carafe_forward(*tensors, **_carafe_options(**named))
+def carafe_naive_forward(
+    features: Tensor, masks: Tensor, output: Tensor, *sizes: int, **named: int
+) -> None:
+    entries.carafe_forward(features, masks, output, **_carafe_options(*sizes, **named))
 
 
-def carafe_naive_backward(*tensors: Tensor, **named: int) -> None:
-    entries.carafe_backward(*tensors, **_carafe_options(**named))
+def carafe_naive_backward(*arguments: Any, **named: int) -> None:
+    entries.carafe_backward(*arguments[:5], **_carafe_options(*arguments[5:], **named))
 
 
-def carafe_forward(*tensors: Tensor, **named: int) -> None:
-    features, masks, kept, _, _, output = tensors
-    carafe_naive_forward(features, masks, output, **named)
+def carafe_forward(features: Tensor, masks: Tensor, kept: Tensor, *rest: Any, **named: int) -> None:
+    carafe_naive_forward(features, masks, *rest[2:], **named)
     # Of the scratch tensors, this is the only one that comes back, and in place of the features.
     kept.copy_(features)
 
 
-def carafe_backward(*tensors: Tensor, **named: int) -> None:
-    carafe_naive_backward(*tensors[:3], *tensors[7:], **named)
+def carafe_backward(*arguments: Any, **named: int) -> None:
+    carafe_naive_backward(*arguments[:3], *arguments[7:], **named)
 
 
-def bezier_align_forward(
-    *tensors: Tensor, aligned_height: int, aligned_width: int, **options: Any
-) -> None:
-    entries.bezier_align_forward(*tensors, **options)
+def _bezier_options(
+    aligned_height: int,
+    aligned_width: int,
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> dict[str, Any]:
+    return {"spatial_scale": spatial_scale, "sampling_ratio": sampling_ratio, "aligned": aligned}
 
 
-def bezier_align_backward(
-    *tensors: Tensor, aligned_height: int, aligned_width: int, **options: Any
-) -> None:
-    entries.bezier_align_backward(*tensors, **options)
+def bezier_align_forward(*arguments: Any, **named: Any) -> None:
+    entries.bezier_align_forward(*arguments[:3], **_bezier_options(*arguments[3:], **named))
+
+
+def bezier_align_backward(*arguments: Any, **named: Any) -> None:
+    entries.bezier_align_backward(*arguments[:3], **_bezier_options(*arguments[3:], **named))
 
 
 def prroi_pool_forward(
-    *tensors: Tensor, pooled_height: int, pooled_width: int, spatial_scale: float
-) -> None:
-    entries.precise_roi_pool_forward(*tensors, spatial_scale=spatial_scale)
+    input: Tensor, rois: Tensor, output: Tensor, pooled_height: int, pooled_width: int,
+    spatial_scale: float,
+) -> None:  # fmt: skip
+    entries.precise_roi_pool_forward(input, rois, output, spatial_scale=spatial_scale)
 
 
 def prroi_pool_backward(
@@ -98,18 +106,20 @@ def _rotated_options(spatial_scale: float, num_samples: int, clockwise: bool) ->
 
 def riroi_align_rotated_forward(
     features: Tensor, rois: Tensor, output: Tensor, pooled_height: int, pooled_width: int,
-    num_orientations: int, **named: Any,
+    spatial_scale: float, num_samples: int, num_orientations: int, clockwise: bool,
 ) -> None:  # fmt: skip
-    entries.roi_align_rotated_forward(features, rois, output, **_rotated_options(**named))
+    options = _rotated_options(spatial_scale, num_samples, clockwise)
+    entries.roi_align_rotated_forward(features, rois, output, **options)
     output.copy_(_turned(output, rois, num_orientations, 1))
 
 
 def riroi_align_rotated_backward(
     grad: Tensor, rois: Tensor, grad_input: Tensor, pooled_height: int, pooled_width: int,
-    num_orientations: int, **named: Any,
+    spatial_scale: float, num_samples: int, num_orientations: int, clockwise: bool,
 ) -> None:  # fmt: skip
     turned = _turned(grad, rois, num_orientations, -1)
-    entries.roi_align_rotated_backward(turned, rois, grad_input, **_rotated_options(**named))
+    options = _rotated_options(spatial_scale, num_samples, clockwise)
+    entries.roi_align_rotated_backward(turned, rois, grad_input, **options)
 
 
 def _centres_and_corners(boxes: Tensor, scale: float, points: int) -> tuple[Tensor, Tensor]:

@@ -46,8 +46,10 @@ class _Geometry(NamedTuple):
             yield strided[..., : output.shape[3], : output.shape[4]]
 
 
-def correlation_forward(input1: Tensor, input2: Tensor, output: Tensor, **sizes: int) -> None:
-    at, first = _Geometry(**sizes), widened(input1)
+def correlation_forward(
+    input1: Tensor, input2: Tensor, output: Tensor, *sizes: int, **named: int
+) -> None:
+    at, first = _Geometry(*sizes, **named), widened(input1)
     products = [(first * second).sum(1) for second in at.moved(at.framed(widened(input2)))]
     padded = pad(torch.stack(products, 1), (at.padW, at.padW, at.padH, at.padH))
     sums: Tensor = sum(at.taps(padded, output))
@@ -56,9 +58,13 @@ def correlation_forward(input1: Tensor, input2: Tensor, output: Tensor, **sizes:
 
 def correlation_backward(
     grad_output: Tensor, input1: Tensor, input2: Tensor, grad_input1: Tensor, grad_input2: Tensor,
-    **sizes: int,
+    *sizes: int, **named: int,
 ) -> None:  # fmt: skip
-    at, first, grad = _Geometry(**sizes), widened(input1), widened(grad_output).flatten(1, 2)
+    at, first, grad = (
+        _Geometry(*sizes, **named),
+        widened(input1),
+        widened(grad_output).flatten(1, 2),
+    )
     height, width = first.shape[2:]
     padded = grad.new_zeros(*grad.shape[:2], height + 2 * at.padH, width + 2 * at.padW)
     for tap in at.taps(padded, grad_output):
