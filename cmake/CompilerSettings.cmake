@@ -9,7 +9,6 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Without -fno-trapping-math, GCC vectorizes no loop that chooses between two results.
 # -Wpedantic and -Wvla keep out what MSVC lacks.
 if(MSVC)
-  add_compile_options($<$<COMPILE_LANGUAGE:C>:/experimental:c11atomics>)
   add_compile_options(/fp:precise /utf-8)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
 else()

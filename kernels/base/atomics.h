@@ -16,6 +16,19 @@ RT_FN int rt_replace(rt_atomic *at, int expected, int value)
     return atomicCAS(at, expected, value) == expected;
 }
 
+#elif defined(_WIN32) /* MSVC lacks C11's atomics */
+#include <intrin.h>
+
+typedef long rt_atomic;
+#define rt_peek(at) ((int)*(const volatile long *)(at))
+#define rt_poke(at, value) (*(volatile long *)(at) = (value))
+#define rt_increase _InterlockedExchangeAdd
+
+RT_FN int rt_replace(rt_atomic *at, int expected, int value)
+{
+    return _InterlockedCompareExchange(at, value, expected) == expected;
+}
+
 #else
 #include <stdatomic.h>
 

@@ -37,7 +37,7 @@ def test_configure_refuses_an_unknown_operator(tmp_path):
     out = configure(
         ROOT, tmp_path, f"-DRTDET_BUILD_NVRTC={nvrtc(11)}", "-DRTDET_OPS=nms,nmss", status=1
     )
-    assert "RTDET_OPS names nmss, but the operators are: box_iou," in out
+    assert re.search(r"RTDET_OPS names nmss, but the operators are: [\w, ]* nms,", out)
 
 
 def test_cross_build_asks_for_a_native_one(tmp_path):

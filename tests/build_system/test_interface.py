@@ -46,7 +46,7 @@ def test_our_declarations_match_nvidias_headers_and_dlpacks():
     assert not run("g++", "-std=c++17", "-fsyntax-only", *includes, source)
 
 
-HEADERS_OF_MSVC = """aclapi assert errno float inttypes limits math Python stdarg
+HEADERS_OF_MSVC = """aclapi assert errno float intrin inttypes limits math Python stdarg
     stdbool stddef stdint stdio stdlib string time windows xxhash zstd"""
 
 
