@@ -29,6 +29,8 @@ ENTRIES = {
     "detectron2._C": (*V1[:2], "deform_conv_backward_filter", *V2),
     "mmcv._ext": (*V1, *V2),
 }
+# They have the adapters of SOLO or of DynamicHead, so the host is enough.
+ALIASES = ("deform_conv_cuda", "deform_conv_cpu", "maskrcnn_benchmark._C")
 convolve = functools.partial(
     formulas.deform_conv, stride=STRIDE, padding=PADDING, dilation=DILATION
 )
@@ -172,6 +174,8 @@ def attention_cases(rng):
 
 def cases(rng, on_gpu):
     for module, entries in ENTRIES.items():
+        if on_gpu and module in ALIASES:
+            continue
         yield from v1_cases(rng, module, entries)
         yield edge_case(module, entries[1])
         yield from v2_cases(rng, module, entries[3:], (3, 7), with_bias=True)

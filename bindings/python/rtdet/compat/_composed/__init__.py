@@ -1,6 +1,6 @@
 """mmcv's rarer entries, composed of torch's or NumPy's operations.
 
-They are slower than mmcv's own, so a compiled mmcv that works keeps them.
+They take many launches where mmcv takes one, so a compiled mmcv that works keeps them.
 """
 
 from __future__ import annotations
