@@ -45,7 +45,8 @@ def test_has_the_full_set_of_images(pattern, tmp_path):
     assert all(modules[name] == module for name, module in formats.read_bundle(BUNDLE).items())
     for name, module in modules.items():
         cubins = [image.sm for image in module.images if image.kind == formats.CUBIN]
-        early = [50, 60, 70] * (module.group in FIRST_OPERATORS.split())
+        is_first = module.group in FIRST_OPERATORS.split() and "aggregate" not in name
+        early = [50, 60, 70] * is_first
         assert cubins == ([] if name.endswith("f64") else [*early, 75, 80, 86, 90, 100, 120])
 
 
