@@ -32,7 +32,9 @@ def as_function_of_tensors(call):
     def function(*tensors):
         copies = iter([tensor.clone() for tensor in tensors])
         given = [next(copies) if isinstance(a, torch.Tensor) else a for a in arguments]
-        return tuple(tensors_in([entry(*given, **call["keywords"]), given]))
+        result = entry(*given, **call["keywords"])
+        function.last_numbers = None if tensors_in(result) else result
+        return tuple(tensors_in([result, given]))
 
     return function, tuple(a for a in arguments if isinstance(a, torch.Tensor))
 
@@ -83,7 +85,7 @@ def main(calls):
         function, tensors = as_function_of_tensors(call)
         if not tensors or name[0] == "torchvision.ops" or name[1] == "nms_match":
             continue
-        expected = function(*tensors)
+        expected, numbers = function(*tensors), function.last_numbers
         example = tuple((t.float() * 0.5).to(t) if t.is_floating_point() else t for t in tensors)
         for tracer, (trace, may_raise) in tracers().items():
             tried += 1
@@ -92,6 +94,7 @@ def main(calls):
             except RuntimeError:
                 assert may_raise, (name, tracer)
                 continue
+            assert function.last_numbers == numbers, (name, tracer)
             for ours, theirs in zip(tensors_in(found), expected):
                 assert ours.tolist() == theirs.tolist(), (name, tracer)
     print(tried)

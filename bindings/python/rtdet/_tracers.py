@@ -20,7 +20,7 @@ def _private(name: str, default: bool) -> Callable[[], Any]:
 _is_jit_tracing = _private("_get_tracing_state", False)
 _has_dispatch_mode = _private("_len_torch_dispatch_stack", False)
 _has_function_mode = _private("_is_torch_function_mode_enabled", False)
-_has_transform = _private("_are_functorch_transforms_active", False)
+has_transform = _private("_are_functorch_transforms_active", False)
 is_dynamo_tracing: Callable[[], bool] = getattr(
     getattr(torch, "compiler", None), "is_dynamo_compiling", lambda: False
 )
@@ -38,7 +38,7 @@ def is_fx_tracing() -> bool:
 
 
 def is_traced_or_transformed() -> bool:
-    return bool(_is_jit_tracing() or _has_transform() or is_fx_tracing())
+    return bool(_is_jit_tracing() or has_transform() or is_fx_tracing())
 
 
 def is_watched() -> bool:

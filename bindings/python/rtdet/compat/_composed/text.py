@@ -6,10 +6,17 @@ from typing import Any, Callable
 
 import numpy as np
 
+from rtdet import _tracers
 from rtdet.compat._bridge import Tensor, by_name
 
 _ROWS_FIRST = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])
 _COLUMNS_FIRST = _ROWS_FIRST[::-1]
+
+
+def _arrays(*tensors: Tensor) -> list[Any]:
+    if _tracers.has_transform():  # numpy() would then show memory that holds anything
+        raise RuntimeError("mmcv's text regions cannot be grown under a transform of torch.func")
+    return [tensor.detach().numpy().copy() for tensor in tensors]
 
 
 def _grow(labels: Any, seeds: Any, moves: Any, admits: Callable[[Any, Any, Any], Any]) -> None:
@@ -31,7 +38,7 @@ def contour_expand(
     kernel_mask: Tensor, internal_kernel_label: Tensor, min_kernel_area: int, kernel_num: int
 ) -> Any:
     """As in mmcv, regions grow within the first mask alone, whatever the others hold."""
-    labels, allowed = internal_kernel_label.numpy().copy(), kernel_mask[0].numpy() != 0
+    labels, allowed = _arrays(internal_kernel_label, kernel_mask[0] != 0)
     labels[np.bincount(labels.ravel())[labels] < min_kernel_area] = 0
     if len(kernel_mask) > 1:
         _grow(labels, labels > 0, _ROWS_FIRST, lambda y, x, _: allowed[y, x])
@@ -43,8 +50,8 @@ def pixel_group(
     kernel_region_num: int, distance_threshold: float,
 ) -> list[list[float]]:  # fmt: skip
     """For each label: its mean score, its number of pixels, and then x and y of each."""
-    scores, allowed, vectors = (each.detach().numpy() for each in (score, mask != 0, embedding))
-    labels = kernel_label.numpy().copy()
+    scores, allowed, vectors = _arrays(score, mask != 0, embedding)
+    labels, on_contour = _arrays(kernel_label, kernel_contour != 0)
     means = np.zeros((kernel_region_num, vectors.shape[2]))
     np.add.at(means, labels[labels > 0], vectors[labels > 0])
     means /= np.bincount(labels.ravel(), minlength=kernel_region_num).clip(1)[:, None]
@@ -54,7 +61,7 @@ def pixel_group(
             ((means[owners] - vectors[y, x]) ** 2).sum(1) < distance_threshold**2
         )
 
-    _grow(labels, (labels > 0) & (kernel_contour.numpy() != 0), _COLUMNS_FIRST, admits)
+    _grow(labels, (labels > 0) & on_contour, _COLUMNS_FIRST, admits)
     rows, columns = np.nonzero(labels > 0)
     groups = []
     for label in range(kernel_region_num):
