@@ -28,6 +28,8 @@ SIDE = 96
 
 def outcome_of(detector, threshold=None):
     model, state = detector.model, copy.deepcopy(detector.model.state_dict())
+    # rfdetr allows TF32, whose rounding makes a last bit's difference a thousand times larger.
+    torch.set_float32_matmul_precision("highest")
     model.eval()
     with torch.no_grad():
         threshold = threshold or detectors.usual_threshold(detector)
