@@ -57,11 +57,20 @@ SCORE_THRESHOLD_IS_A_NUMBER = Rule(
 IDXS = {"idxs": "labels"}
 
 
-def nms_forms(name: str, options: str, results: str = "keep", **given: str) -> list[Form]:
+def nms_forms(
+    name: str, options: str, results: str = "keep", is_count_final: bool = False, **given: str
+) -> list[Form]:
     """One whose results are as long as the count, and one that never waits for it."""
     tensors = "boxes scores idxs=labels"
     return [
-        Form(name, f"{tensors} {options}", results, {**given, "max_output": "n"}, "count"),
+        Form(
+            name,
+            f"{tensors} {options}",
+            results,
+            {**given, "max_output": "n"},
+            "count",
+            is_count_final,
+        ),
         Form(f"{name}_padded", f"{tensors} max_output {options}", f"{results} count", given),
     ]
 
@@ -70,6 +79,7 @@ def greedy_forms(name: str, option: str = "") -> list[Form]:
     return nms_forms(
         name,
         f"iou_threshold {option} float?:score_threshold",
+        is_count_final=True,
         score_threshold="score_threshold or 0.0",
         use_score_threshold="score_threshold is not None",
     )

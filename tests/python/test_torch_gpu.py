@@ -64,6 +64,33 @@ def test_fresh_threads(inputs):
             check(results, inputs)
 
 
+@pytest.mark.parametrize("delay", [0, 20_000_000])
+def test_each_thread_waits_for_its_own_count(inputs, delay):
+    _, boxes, scores = inputs
+
+    def keep_among(count):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(delay)
+            return ops.nms(boxes[:count], scores[:count], 0.5).cpu()
+
+    torch.cuda.synchronize()
+    counts = range(0, 3000, 150)
+    with ThreadPoolExecutor(4) as pool:
+        for count, keep in zip(counts, pool.map(keep_among, counts)):
+            assert torch.equal(keep, tv.nms(boxes[:count].cpu(), scores[:count].cpu(), 0.5))
+
+
+def test_an_abandoned_count_reaches_no_later_call(inputs, monkeypatch):
+    _, boxes, scores = inputs
+    ops.nms(boxes, scores, 0.5)
+    torch.cuda._sleep(20_000_000)
+    with monkeypatch.context() as patch:
+        patch.setattr("rtdet._host_count.HostCount.wait", lambda _: 1 // 0)
+        with pytest.raises(ZeroDivisionError):
+            ops.nms(boxes, scores, 0.5)
+    assert ops.nms(boxes[:1], scores[:1], 0.5).tolist() == [0]
+
+
 def test_tensor_left_on_the_host(inputs):
     with pytest.raises(ValueError, match="scores is on the host, but must be with boxes, on GPU 0"):
         ops.nms(inputs[1], inputs[2].cpu(), 0.5)

@@ -131,6 +131,9 @@ class Form:
     results: str
     given: dict[str, str] = field(default_factory=dict)
     trimmed_by: str = ""  # a count that the host waits for, to cut the results to that length
+    is_count_final: bool = (
+        False  # the GPU writes that count only once, so the host may watch for it
+    )
     backward: str = ""  # another form's, which serves this one too
     saved: str = ""  # the tensors of the backward form, where they are not those of its C function
     gradients: int = 0  # that the backward form returns, where it has more than C

@@ -151,7 +151,10 @@ def _forward(op: Op, form: Form) -> str:
     body += "".join(f"{name} = {value}\n    " for name, value in sizes.items())
     for tensor in op.outputs:
         spared = " if for_backward else None" * tensor.only_for_backward
-        body += f"{tensor.name} = {_allocation(op, tensor, form.given) + spared if tensor in made else None}\n    "
+        value = _allocation(op, tensor, form.given) + spared if tensor in made else None
+        if form.is_count_final and tensor.name == form.trimmed_by:
+            value = f"library.awaited_count({op.inputs[0].name})"
+        body += f"{tensor.name} = {value}\n    "
     values = {**{p.means: p.name for p in parameters}, **form.given}
     outputs = listed([tensor.name for tensor in op.outputs])
     body += f"{outputs} = library.call({_call(entries_of(op)[0], values)})\n    return "

@@ -100,6 +100,10 @@ class Library:
         """The dtype that these arrays are computed with."""
         return "float64" if any(a.dtype == self.module.float64 for a in arrays) else "float32"
 
+    def awaited_count(self, like: Array) -> Array:
+        """Room for a count that a call writes once, and that only `trimmed` reads."""
+        return self.empty(like, (), self.index_type)
+
     def trimmed(self, count: Array, *arrays: Array) -> tuple[Array, ...]:
         length = int(count)
         return tuple([array[:length] for array in arrays])

@@ -10,6 +10,7 @@ from typing import Any, Callable, Sequence
 import torch
 
 from rtdet import _derivatives, _tracers
+from rtdet._host_count import HostCount
 from rtdet._libraries import Writable
 from rtdet._library import Array, Arrays, Entry
 
@@ -75,6 +76,15 @@ class Torch(Writable):
             shape, dtype=like.dtype, device=like.device, memory_format=torch.channels_last
         )
 
+    def awaited_count(self, like: Array) -> Array:
+        if like.is_cuda:
+            return HostCount.beside(like.get_device())
+        return super().awaited_count(like)
+
+    def trimmed(self, count: Array, *arrays: Array) -> tuple[Array, ...]:
+        length = count.wait() if type(count) is HostCount else int(count)
+        return tuple([array[:length] for array in arrays])
+
     def is_float(self, array: Array) -> bool:
         return bool(array.dtype.is_floating_point)
 
@@ -100,6 +110,8 @@ class Torch(Writable):
         return torch.atan2(y, x)
 
     def export(self, array: Array) -> object:
+        if type(array) is HostCount:
+            return array
         # DLPack cannot say that a view is to be read negated.
         if _HAS_NEGATED_VIEWS and array.is_neg():
             array = array.resolve_neg()

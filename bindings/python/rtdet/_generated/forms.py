@@ -1436,7 +1436,7 @@ def nms(
         b, n = (), 0
     max_output = n
     keep = library.empty(boxes, (*b, max_output), library.index_type)
-    count = library.empty(boxes, (*b,), library.index_type)
+    count = library.awaited_count(boxes)
     (keep, count) = library.call(
         _native.nms,
         (boxes, scores, idxs),
@@ -1524,7 +1524,7 @@ def nms_quadrilaterals(
         b, n = (), 0
     max_output = n
     keep = library.empty(boxes, (*b, max_output), library.index_type)
-    count = library.empty(boxes, (*b,), library.index_type)
+    count = library.awaited_count(boxes)
     (keep, count) = library.call(
         _native.nms_quadrilaterals,
         (boxes, scores, idxs),
@@ -1590,7 +1590,7 @@ def nms_rotated(
         b, n = (), 0
     max_output = n
     keep = library.empty(boxes, (*b, max_output), library.index_type)
-    count = library.empty(boxes, (*b,), library.index_type)
+    count = library.awaited_count(boxes)
     (keep, count) = library.call(
         _native.nms_rotated,
         (boxes, scores, idxs),

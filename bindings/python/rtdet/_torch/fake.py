@@ -65,6 +65,9 @@ class Fake(Torch):
             raise errors[0]
         return outputs
 
+    def awaited_count(self, like: Array) -> Array:
+        return self.empty(like, (), self.index_type)
+
     def trimmed(self, count: Array, *arrays: Array) -> tuple[Array, ...]:
         length = torch.library.get_ctx().new_dynamic_size()
         return tuple(array.new_empty(length) for array in arrays)
