@@ -16,50 +16,72 @@ RT_KERNEL(clear, SAMPLING_THREADS, 4, const sampling_params p)
         ((zeros *)p.largest)[rt_thread_index()] = {};
 }
 
-// What a warp has yet to add to four pixels. The samples of a small RoI often share them.
-struct pending_terms {
-    rt_i64 corner;
-    int largest; // of their image, for exact sums
-    rt_real terms[4][LANE_CHANNELS];
-};
-
-// A term of 0 is left out: its pixel may be off the map, or its channel past the end.
-template <typename Sum>
-RT_FN void flush(const sampling_params &p, const lane_channels &channels, pending_terms &pending)
+// Takes the lane's weights for the pixel at `at` off those that are `left`, a bit for each.
+RT_FN rt_real take_weight(const rt_view &sums, const placed_sample &own, rt_i64 at, rt_u32 &left)
 {
-    const rt_view &sums = p.sums;
-    const fixed_point format = fixed_point_for(pending.largest, p.term_bits);
-    // The pixels' terms move up in turn. An exact addition is too long to be worth unrolling.
-    RT_UNROLL_BY((sizeof(Sum) == sizeof(float) ? 4 : 1))
+    rt_real weight = 0;
+    RT_UNROLL
     for (int pixel = 0; pixel < 4; pixel++) {
-        const rt_i64 at = pending.corner + offset_from_corner(&sums, pixel);
-        RT_UNROLL
-        for (int i = 0; i < LANE_CHANNELS; i++) {
-            if (pending.terms[0][i] != 0)
-                add_to_sum<IN_GLOBAL>((Sum *)sums.data + (at + channels.offsets[i]),
-                                      pending.terms[0][i], format);
-            RT_UNROLL
-            for (int next = 1; next <= 4; next++)
-                pending.terms[next - 1][i] = next < 4 ? pending.terms[next % 4][i] : 0;
+        if (at - own.corner == offset_from_corner(&sums, pixel) && (left >> pixel & 1)) {
+            weight += own.weights[pixel];
+            left &= ~(1u << pixel);
         }
     }
+    return weight;
 }
 
-RT_FN void add_terms(pending_terms &pending, const placed_sample &sample, const rt_real *grad)
+template <typename Sum>
+RT_FN void add_terms(Sum *pixel, const lane_channels &channels,
+                     const rt_real (&terms)[LANE_CHANNELS], fixed_point format)
 {
-    RT_UNROLL
-    for (int i = 0; i < LANE_CHANNELS; i++) {
-        const rt_real value = grad[i * RT_WARP];
+    // Offsets that are constants cost no instructions.
+    if (sizeof(Sum) == sizeof(float) && channels.are_adjacent) {
         RT_UNROLL
-        for (int pixel = 0; pixel < 4; pixel++)
-            if (sample.weights[pixel] != 0)
-                pending.terms[pixel][i] += sample.weights[pixel] * value;
+        for (int i = 0; i < LANE_CHANNELS; i++)
+            add_to_sum<IN_GLOBAL>(pixel + channels.offsets[0] + i * RT_WARP, terms[i], format);
+        return;
     }
+    // A term of 0 is left out: its channel may be past the end.
+    RT_UNROLL
+    for (int i = 0; i < LANE_CHANNELS; i++)
+        if (terms[i] != 0)
+            add_to_sum<IN_GLOBAL>(pixel + channels.offsets[i], terms[i], format);
 }
 
-RT_FN int of_bin(int value_of_lane, int bin)
+// Atomic additions are what takes the time, so a pixel gets one for all of a round's samples.
+template <typename Sum>
+RT_FN void scatter_round(const sampling_params &p, const lane_channels &channels, rt_tile &tile,
+                         const sample_round &round)
 {
-    return __shfl_sync(RT_ALL_LANES, value_of_lane, bin * BIN_LANES);
+    const int largest =
+        sizeof(Sum) != sizeof(float) && round.image >= 0 ? p.largest[round.image] : 0;
+    rt_u32 left = 0;
+    RT_UNROLL
+    for (int pixel = 0; pixel < 4; pixel++)
+        left |= (round.own.weights[pixel] != 0) << pixel;
+    RT_NO_UNROLL
+    for (rt_u32 lanes = round.weighty; lanes; lanes = rt_ballot(left)) {
+        const int leader = rt_lowest_bit(lanes);
+        constexpr rt_u32 UPPER = 3, LEFTMOST = 5;
+        const rt_i64 next = round.own.corner + (left & UPPER ? 0 : p.sums.stride[2]) +
+                            (left & -left & LEFTMOST ? 0 : p.sums.stride[3]);
+        const rt_i64 at = __shfl_sync(RT_ALL_LANES, next, leader);
+        const rt_real weight = rt_team_sum(take_weight(p.sums, round.own, at, left), BIN_LANES);
+        rt_real terms[LANE_CHANNELS] = {};
+        RT_NO_UNROLL
+        for (rt_u32 bins = rt_ballot(weight != 0 && rt_lane() % BIN_LANES == 0); bins;
+             bins &= bins - 1) {
+            const rt_u32 lane = rt_lowest_bit(bins);
+            const rt_real theirs = __shfl_sync(RT_ALL_LANES, weight, lane);
+            RT_UNROLL
+            for (int i = 0; i < LANE_CHANNELS; i++)
+                terms[i] += theirs * values_of_bin(tile, lane / BIN_LANES)[i * RT_WARP];
+        }
+        const fixed_point format = fixed_point_for(
+            sizeof(Sum) == sizeof(float) ? 0 : __shfl_sync(RT_ALL_LANES, largest, leader),
+            p.term_bits);
+        add_terms((Sum *)p.sums.data + at, channels, terms, format);
+    }
 }
 
 template <typename Sum> RT_FN void scatter_tiles(const sampling_params &p)
@@ -69,22 +91,9 @@ template <typename Sum> RT_FN void scatter_tiles(const sampling_params &p)
         load_tile(tile, p.pooled);
         __syncthreads();
         const lane_channels channels = channels_of_lane(p, p.sums, first_channel);
-        pending_terms pending = {};
         for_rounds(p, p.sums, first_channel, [&](const sample_round &round) {
-            RT_NO_UNROLL
-            for (int bin = 0; bin < WARP_PLACES; bin++) {
-                const int image = sizeof(Sum) == sizeof(float) ? -1 : of_bin(round.image, bin);
-                const int largest = image >= 0 ? p.largest[image] : 0;
-                for_bin_samples(round, bin, [&](const placed_sample &sample) {
-                    if (sample.corner != pending.corner || largest != pending.largest)
-                        flush<Sum>(p, channels, pending);
-                    pending.corner = sample.corner;
-                    pending.largest = largest;
-                    add_terms(pending, sample, values_of_bin(tile, bin));
-                });
-            }
+            scatter_round<Sum>(p, channels, tile, round);
         });
-        flush<Sum>(p, channels, pending);
     });
 }
 
@@ -92,7 +101,7 @@ template <typename Sum> RT_FN void scatter_tiles(const sampling_params &p)
 #ifndef RT_EXACT_SUMS
 #include "kernels/parts/unpack.cuh"
 
-RT_KERNEL(scatter, SAMPLING_THREADS, RT_BLOCKS(3, 2), const sampling_params p)
+RT_KERNEL(scatter, SAMPLING_THREADS, RT_BLOCKS(4, 2), const sampling_params p)
 {
     scatter_tiles<float>(p);
 }
@@ -112,7 +121,7 @@ RT_KERNEL(find_largest, SAMPLING_THREADS, 4, const sampling_params p)
     });
     const int image = plan_own_bin(p, 0).samples.image;
     const int of_warp = largest_in_warp(largest);
-    if (!rt_ballot(image != of_bin(image, 0)))
+    if (!rt_ballot(image != __shfl_sync(RT_ALL_LANES, image, 0)))
         largest = rt_lane() == 0 ? of_warp : 0;
     if (image >= 0 && largest > ((const volatile int *)p.largest)[image])
         atomicMax(p.largest + image, largest);

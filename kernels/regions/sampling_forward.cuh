@@ -6,6 +6,22 @@
 #include "kernels/parts/pack.cuh"
 #include "kernels/regions/warp_samples.cuh"
 
+// Calls take(sample) for the round's samples of one of the warp's bins.
+template <typename Take> RT_FN void for_bin_samples(const sample_round &round, int bin, Take take)
+{
+    rt_u32 lanes = round.weighty & ((1u << BIN_LANES) - 1) << bin * BIN_LANES;
+    RT_NO_UNROLL
+    for (; lanes; lanes &= lanes - 1) {
+        placed_sample sample;
+        sample.corner = __shfl_sync(RT_ALL_LANES, round.own.corner, rt_lowest_bit(lanes));
+        RT_UNROLL
+        for (int pixel = 0; pixel < 4; pixel++)
+            sample.weights[pixel] =
+                __shfl_sync(RT_ALL_LANES, round.own.weights[pixel], rt_lowest_bit(lanes));
+        take(sample);
+    }
+}
+
 // A lane's channel i lies at offset_of(i).
 template <typename Offset, int CHANNELS>
 RT_FN void add_sample(const rt_view &map, const placed_sample &sample, Offset offset_of,

@@ -1,8 +1,8 @@
 // How a warp goes through the samples of its bins, in both directions.
 //
-// In a round each lane places one sample, a few lanes to a bin. The warp then takes the samples in
-// turn, with its lanes across the channels. So the geometry is worked out once for a whole tile's
-// channels, and every access to the map is a run of adjacent channels.
+// In a round each lane places one sample, a few lanes to a bin. The warp then takes the samples, or
+// their pixels, in turn, with its lanes across the channels. So the geometry is worked out once for
+// a whole tile's channels, and every access to the map is a run of adjacent channels.
 #ifndef SAMPLING_WARP_SAMPLES_CUH
 #define SAMPLING_WARP_SAMPLES_CUH
 
@@ -39,22 +39,6 @@ struct sample_round {
     bool is_first;
     int image; // of this lane's bin, or -1
 };
-
-// Calls take(sample) for the round's samples of one of the warp's bins.
-template <typename Take> RT_FN void for_bin_samples(const sample_round &round, int bin, Take take)
-{
-    rt_u32 lanes = round.weighty & ((1u << BIN_LANES) - 1) << bin * BIN_LANES;
-    RT_NO_UNROLL
-    for (; lanes; lanes &= lanes - 1) {
-        placed_sample sample;
-        sample.corner = __shfl_sync(RT_ALL_LANES, round.own.corner, rt_lowest_bit(lanes));
-        RT_UNROLL
-        for (int pixel = 0; pixel < 4; pixel++)
-            sample.weights[pixel] =
-                __shfl_sync(RT_ALL_LANES, round.own.weights[pixel], rt_lowest_bit(lanes));
-        take(sample);
-    }
-}
 
 // Each BIN_LANES threads have one of the tile's bins. Past the last bin it is the first.
 RT_FN rt_i64 own_place()
