@@ -70,15 +70,19 @@ static rtdet_status run_forward(rt_check *check, roi_pool_params *p)
     return rt_gpu_end(&call);
 }
 
-/* Bands are slow if they are few, or if a pixel or an RoI has many terms. */
+/* Bands are slow if they are few, or if a pixel or an RoI has many terms. On a small map, many
+ * neighbouring bins have the same winner, and wait for each other. */
 static bool suits_atomics(const roi_pool_params *p)
 {
-    enum { FEW_CHANNELS = 8, MANY_TERMS = 8, MANY_BINS = 1024 };
+    enum { FEW_CHANNELS = 8, FEW_PLANES = 64, MANY_TERMS = 8, SMALL_MAP = 8192 };
     const int *shape = p->map.shape;
-    const bool is_crowded = p->pooled.places / MANY_TERMS > (rt_i64)shape[0] * shape[2] * shape[3];
-    const bool is_fine = (rt_i64)p->pooled.rows.value * p->pooled.columns.value > MANY_BINS;
-    return (shape[1] <= FEW_CHANNELS || ((is_crowded || is_fine) && p->map.view.stride[1] != 1)) &&
-           rt_can_have_float_sums(&p->map);
+    const rt_i64 pixels = (rt_i64)shape[2] * shape[3];
+    const bool are_few = shape[1] <= FEW_CHANNELS ||
+                         (pixels <= SMALL_MAP && (rt_i64)shape[0] * shape[1] < FEW_PLANES);
+    const bool is_crowded = p->pooled.places / MANY_TERMS > shape[0] * pixels;
+    const int many_bins = pixels <= SMALL_MAP ? 128 : 1024;
+    const bool is_fine = (rt_i64)p->pooled.rows.value * p->pooled.columns.value > many_bins;
+    return (are_few || is_crowded || is_fine) && rt_can_have_float_sums(&p->map);
 }
 
 static rtdet_status add_atomically(const rt_check *check, roi_pool_params *p)
