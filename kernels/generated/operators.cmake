@@ -38,9 +38,11 @@ operator_source(deform_conv deformable/deform_conv/deform_conv_thin.c)
 operator_host_source(deform_conv deformable/deform_conv/deform_conv_forward_cpu.c f16 bf16 f32 f64)
 operator_host_source(deform_conv deformable/deform_conv/deform_conv_backward_cpu.c f16 bf16 f32 f64)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
-  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 EARLY_CUBINS)
+  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 90a:8.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
-  TYPES bf16 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
+  TYPES bf16 HIGHER_TIERS 80:7.0 90a:8.0 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
+  TYPES tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward deformable/deform_conv/deform_conv_forward.cu
   TYPES f32 f64 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward_plain deformable/deform_conv/deform_conv_forward.cu
@@ -48,9 +50,11 @@ operator_modules(deform_conv deform_conv_forward_plain deformable/deform_conv/de
 operator_modules(deform_conv deform_conv_forward_split deformable/deform_conv/deform_conv_forward.cu
   TYPES f32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
-  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 EARLY_CUBINS)
+  TYPES f16 HIGHER_TIERS 70:7.0 75:7.0 80:7.0 90a:8.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
-  TYPES bf16 tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
+  TYPES bf16 HIGHER_TIERS 80:7.0 90a:8.0 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
+  TYPES tf32 HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward deformable/deform_conv/deform_conv_backward.cu
   TYPES f32 f64 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward_plain deformable/deform_conv/deform_conv_backward.cu
@@ -61,8 +65,12 @@ operator_modules(deform_conv deform_conv_forward_direct deformable/deform_conv/d
   TYPES f16 bf16 f32 f64 EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_forward_thin deformable/deform_conv/deform_conv_forward_thin.cu
   TYPES f16 bf16 f32 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_forward_thin_wide deformable/deform_conv/deform_conv_forward_thin.cu
+  TYPES f16 bf16 f32 DEFINES CONV_THIN_IS_WIDE EARLY_CUBINS)
 operator_modules(deform_conv deform_conv_backward_thin deformable/deform_conv/deform_conv_backward_thin.cu
   TYPES f16 bf16 f32 EARLY_CUBINS)
+operator_modules(deform_conv deform_conv_backward_thin_wide deformable/deform_conv/deform_conv_backward_thin.cu
+  TYPES f16 bf16 f32 DEFINES CONV_THIN_IS_WIDE EARLY_CUBINS)
 
 operator_source(deform_roi_pool regions/deform_roi_pool/deform_roi_pool.c)
 operator_host_source(deform_roi_pool regions/deform_roi_pool/deform_roi_pool_samples.c f16 bf16 f32 f64)

@@ -24,11 +24,11 @@ RT_FN void rt_start_copy(rt_vector *target, const rt_vector *source, bool is_the
 #endif
 }
 
-// Waits for this thread's copies.
-RT_FN void rt_finish_copies()
+// Waits for this thread's copies, but for those since the last PENDING calls before this one.
+template <int PENDING> RT_FN void rt_finish_copies()
 {
 #if defined(__CUDACC_RTC__) && RTDET_TIER >= 80
-    asm volatile("cp.async.wait_all;" : : : "memory");
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" : : "n"(PENDING) : "memory");
 #endif
 }
 

@@ -50,7 +50,7 @@ foreach(module ${modules})
   foreach(property source defines tiers)
     get_property(${property} GLOBAL PROPERTY RTDET_${module}_${property})
   endforeach()
-  list(TRANSFORM tiers REPLACE ":.*" "")
+  list(TRANSFORM tiers REPLACE "a?:.*" "")
   # Some modules try the sizes that Turing gets (kernels/base/sizes.cuh).
   if(module MATCHES "_bf16$|^nms_f64$")
     list(APPEND defines __CUDA_ARCH__=750)

@@ -159,6 +159,7 @@ PRODUCTS = {
     "float16 on the floor": (np.float16, {"RTDET_MAX_TIER": 50}),
     "float16 on Volta": (np.float16, {"RTDET_MAX_TIER": 70}),
     "float16 on Turing": (np.float16, {"RTDET_MAX_TIER": 75}),
+    "float16 on Ampere": (np.float16, {"RTDET_MAX_TIER": 80}),
     "float16": (np.float16, {}),
     "bfloat16 on the floor": (bfloat16, {"RTDET_MAX_TIER": 50}),
     "float32, plain": (f32, {"RTDET_FLOAT32_PRODUCTS": "plain"}),
@@ -177,6 +178,14 @@ TILES = {
 def test_every_way_to_multiply(gpu_with, name, product):
     dtype, variables = PRODUCTS[product]
     check(gpu_with(**variables), TILES[name], dtype)
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16])
+def test_large_tiles_with_an_edge(gpu, dtype, layout):
+    """More steps than there are stages, and a second half of columns that is nearly empty."""
+    shape = Shape(200, 136, (11, 13), (1, 1), padding=(0, 0), images=1)
+    check(gpu, shape, dtype, (layout,) * 2)
 
 
 @pytest.mark.linux("stderr that the library shares with Python")
@@ -207,7 +216,9 @@ THIN = {
         6, 11, (9, 11), (2, 3), offset_groups=3, stride=(2, 1), dilation=(2, 1), padding=(2, 0)
     ),
     "whole chunks": Shape(8, 9, kernel=(2, 2), offset_groups=8),
-    "too many outputs": Shape(2, 65, offset_groups=2),
+    "many outputs": Shape(3, 65, (4, 5), offset_groups=3),
+    "many outputs, two channels": Shape(2, 128, (4, 5)),
+    "too many outputs": Shape(2, 129, (4, 5), offset_groups=2),
 }
 
 

@@ -30,6 +30,8 @@ assert (Backend(on_gpu=True).run("deform_conv_forward", tensors, settings)[0] ==
         (80, "NVIDIA A100-PCIE-40GB", "float32", "split_f32", 80),
         (89, "NVIDIA GeForce RTX 4090", "float32", "f32", 50),
         (90, "NVIDIA H100 80GB HBM3", "float32", "split_f32", 80),
+        (90, "NVIDIA H100 80GB HBM3", "float16", "f16", 90),
+        (100, "NVIDIA B200", "float16", "f16", 80),
         (100, "NVIDIA B200", "float32", "split_f32", 80),
         (120, "NVIDIA GeForce RTX 5090", "float32", "f32", 50),
     ],
@@ -43,3 +45,13 @@ def test_choice(gpu, name, dtype, module, tier):
     }
     result = Python(ROOT / "tests")("-c", PROGRAM, dtype, **variables)
     assert re.search(f"deform_conv_forward_{module} on .* tier={tier}", result.stderr)
+
+
+@pytest.mark.skipif(DRIVER == "real", reason="the operator's own tests cover the real GPU")
+def test_hoppers_products():
+    """A process keeps the emulated GPU that it starts with."""
+    test = "operators/test_deform_conv.py::test_large_tiles_with_an_edge"
+    result = Python(ROOT / "tests")(
+        "-m", "pytest", "-s", test, EMULATED_GPUS="90", RTDET_LOG="info"
+    )
+    assert re.search("deform_conv_backward_f16 on .* tier=90", result.stderr)

@@ -36,6 +36,47 @@ RT_FN void multiply(rt_range steps, Sums &sums, Fill fill)
     settle(sums);
 }
 
+#if RTDET_TIER == 90
+template <typename Stage, typename Sums, typename Fill>
+RT_FN void multiply_by_wgmma(rt_range steps, Sums &sums, Fill fill)
+{
+    Stage *stages = (Stage *)wgmma_memory();
+    const auto start_copies = [&](rt_u32 step) {
+        stage_filling<Stage> unused;
+        if ((int)step < steps.count)
+            fill(stages[step % CONV_WGMMA_STEPS], unused, steps.first + (int)step);
+    };
+    constexpr int LEAD = CONV_WGMMA_STEPS - 1;
+    RT_NO_UNROLL
+    for (int step = 0; step < LEAD; step++) {
+        start_copies(step);
+        hand_to_wgmma<LEAD - 1>();
+        __syncthreads();
+    }
+    RT_NO_UNROLL
+    for (int step = 0; step < steps.count; step++) {
+        Stage &ready = stages[(rt_u32)step % CONV_WGMMA_STEPS];
+        start_step(sums, ready.rows, ready.columns);
+        start_copies(step + LEAD);
+        finish_step(sums);
+        hand_to_wgmma<LEAD - 1>();
+        __syncthreads();
+    }
+}
+
+template <typename Stage, typename Fill>
+RT_FN void multiply(rt_range steps, tile_sums<CONV_MEDIUM> &sums, Fill fill)
+{
+    multiply_by_wgmma<Stage>(steps, sums, fill);
+}
+
+template <typename Stage, typename Fill>
+RT_FN void multiply(rt_range steps, tile_sums<CONV_WIDE> &sums, Fill fill)
+{
+    multiply_by_wgmma<Stage>(steps, sums, fill);
+}
+#endif
+
 RT_FN int weight_row_vectors(const conv_params &p)
 {
     return p.taps.value * vectors_per_tap(p);
@@ -64,49 +105,40 @@ struct alignas(2 * sizeof(rt_real)) real_pair {
 };
 
 #ifdef rt_narrow_pair
-// Neighbouring lanes trade pairs, so that each has four adjacent numbers of one row, and a store
-// fills whole sectors.
-RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
-{
-    const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
-    const int is_odd = rt_lane() % 2;
-    RT_UNROLL
-    for (int j = 0; j < column_sums::ACROSS; j += 2) {
-        const int vector =
-            (tile.first_column + warp_column<column_sums>()) / RT_VECTOR + j + is_odd;
-        const int within = vector_in_column(p, tile.group, vector);
-        RT_UNROLL
-        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
-            const rt_u32 left = rt_narrow_pair(sum_at(sums, i, j, 0), sum_at(sums, i, j, 1));
-            const rt_u32 right =
-                rt_narrow_pair(sum_at(sums, i, j + 1, 0), sum_at(sums, i, j + 1, 1));
-            const rt_u32 traded = __shfl_xor_sync(RT_ALL_LANES, is_odd ? left : right, 1);
-            const int pixel = tile.first_row + own_row<column_sums>(i);
-            if (pixel < p.pixels && vector < weight_row_vectors(p))
-                ((rt_u64 *)p.columns)[(pixel * pitch + within) * 2 + rt_lane() / 2 % 2] =
-                    (rt_u64)(is_odd ? right : traded) << 32 | (is_odd ? traded : left);
-        }
-    }
-}
+using stored_pair = rt_u32;
+#define narrow_pair rt_narrow_pair
 #else
+using stored_pair = real_pair;
+#define narrow_pair(first, second) (real_pair{first, second})
+#endif
+
+// Eight of a warp's rows at a time pass through shared memory, so that stores fill whole lines.
 RT_FN void store_column_gradient(const conv_params &p, const tile_place &tile, column_sums &sums)
 {
-    constexpr int PAIRS = RT_VECTOR / 2;
+    constexpr int VECTORS = column_sums::WARP_COLUMNS / RT_VECTOR;
+    constexpr int PADDING = sizeof(stored_pair) / 4; // against bank conflicts
+    auto &staged = ((rt_vector(*)[8][VECTORS + PADDING]) rt_dynamic_shared())[rt_warp()];
+    const int own = rt_lane() % VECTORS;
+    const int vector = (tile.first_column + warp_column<column_sums>()) / RT_VECTOR + own;
     const rt_i64 pitch = (rt_i64)p.taps.value * input_vectors(p);
+    rt_vector *first = (rt_vector *)p.columns + vector_in_column(p, tile.group, vector);
     RT_UNROLL
-    for (int j = 0; j < column_sums::ACROSS; j++) {
-        const int pair = (tile.first_column + own_column_pair<column_sums>(j)) / 2;
-        const int within = vector_in_column(p, tile.group, pair / PAIRS);
+    for (int i = 0; i < 2 * column_sums::DOWN; i++) {
         RT_UNROLL
-        for (int i = 0; i < 2 * column_sums::DOWN; i++) {
-            const int pixel = tile.first_row + own_row<column_sums>(i);
-            if (pixel < p.pixels && pair / PAIRS < weight_row_vectors(p))
-                ((real_pair *)p.columns)[(pixel * pitch + within) * PAIRS + pair % PAIRS] = {
-                    sum_at(sums, i, j, 0), sum_at(sums, i, j, 1)};
+        for (int j = 0; j < column_sums::ACROSS; j++)
+            ((stored_pair *)staged[rt_lane() / 4])[4 * j + rt_lane() % 4] =
+                narrow_pair(sum_at(sums, i, j, 0), sum_at(sums, i, j, 1));
+        __syncwarp();
+        RT_UNROLL
+        for (int done = 0; done < 8; done += RT_WARP / VECTORS) {
+            const int row = done + rt_lane() / VECTORS;
+            const int pixel = tile.first_row + warp_row<column_sums>() + 8 * i + row;
+            if (pixel < p.pixels && vector < weight_row_vectors(p))
+                first[pixel * pitch] = staged[row][own];
         }
+        __syncwarp();
     }
 }
-#endif
 
 // The rows are pixels, and the inner dimension is the group's output channels.
 RT_KERNEL(column_gradient, CONV_THREADS, PRODUCT_BLOCKS, const conv_params p)

@@ -6,8 +6,13 @@
 
 #include "kernels/deformable/deform_conv/conv_corners.cuh"
 
+#ifdef CONV_THIN_IS_WIDE
+constexpr int OUTPUTS = CONV_THIN_WIDE_OUTPUTS;
+#else
+constexpr int OUTPUTS = CONV_THIN_OUTPUTS;
+#endif
 constexpr int WARPS = CONV_THREADS / RT_WARP;
-constexpr int WARP_ROWS = CONV_THIN_ROWS / WARPS, WARP_OUTPUTS = CONV_THIN_OUTPUTS / WARPS;
+constexpr int WARP_ROWS = CONV_THIN_ROWS / WARPS, WARP_OUTPUTS = OUTPUTS / WARPS;
 static_assert(CONV_THIN_ROWS == RT_WARP, "a lane stands for a pixel or for a row of the chunk");
 
 struct alignas(16) four_outputs {
@@ -16,7 +21,7 @@ struct alignas(16) four_outputs {
 
 // Both are padded against bank conflicts.
 using column_chunk = float[CONV_THIN_ROWS][RT_WARP + 1];
-using output_tile = four_outputs[RT_WARP][CONV_THIN_OUTPUTS / 4 + 1];
+using output_tile = four_outputs[RT_WARP][OUTPUTS / 4 + 1];
 
 struct warp_outputs {
     four_outputs fours[WARP_OUTPUTS / 4];

@@ -5,9 +5,9 @@
 // 3. Each point samples the input. That gives the gradients of its offset and mask, and its part of
 //    the columns, which it writes over their gradient.
 // 4. A product of the columns gives the gradient of the weights.
+#include "kernels/deformable/deform_conv/conv_packing.cuh"
 #include "kernels/deformable/deform_conv/conv_products.cuh"
 #include "kernels/deformable/deform_conv/pixel_sums.cuh"
-#include "kernels/parts/pack.cuh"
 #include "kernels/parts/unpack.cuh"
 
 using list_params = conv_params;
@@ -51,13 +51,14 @@ RT_FN int pixel_and_tap_of(const conv_params &p, int number)
     return pixel * p.taps.value + rt_take_small_digit(&number, p.taps);
 }
 
-// A warp to a place of the packed input, and to an offset group.
+// A warp to a place of the packed input, and to an offset group. The last places come first, since
+// their columns are still in the cache.
 RT_KERNEL(input_gradient, CONV_THREADS, 4, const conv_params p)
 {
     const int pitch = p.input.columns.value, vectors = p.offset_group_vectors.value;
-    const rt_i64 place = rt_thread_index() / RT_WARP;
+    const rt_i64 place = p.input.places - 1 - rt_thread_index() / RT_WARP;
     // The first places are of the frame.
-    if (place <= pitch || place >= p.input.places)
+    if (place <= pitch)
         return;
     const auto pixel_and_tap = [&](int number) { return pixel_and_tap_of(p, number); };
     for (int group = blockIdx.y; group < p.offset_groups; group += gridDim.y) {
@@ -129,13 +130,27 @@ RT_FN rt_point_gradient sample_point(const conv_params &p, int pixel, int slot)
     return rt_differentiate_point(point, dots);
 }
 
+// A team's loads alone would keep too few bytes on their way from memory.
+RT_FN void prefetch_slot(const conv_params &p, int pixel, int slot)
+{
+    constexpr int LINE_VECTORS = 8;
+    const int vectors = p.offset_group_vectors.value, own = rt_lane() % p.team_width * LINE_VECTORS;
+    if (!p.has_column_gradient || vectors <= LINE_VECTORS || own >= vectors || pixel >= p.pixels ||
+        slot >= p.offset_groups * p.taps.value)
+        return;
+    const int pixel_and_tap = pixel * p.taps.value + rt_take_small_digit(&slot, p.taps);
+    rt_prefetch(columns_at(p, pixel_and_tap, slot * vectors + own));
+}
+
 // A team to a pixel, for some of its slots.
 RT_KERNEL(sample, CONV_THREADS, 3, const conv_params p)
 {
     const int width = p.team_width,
               pixel = blockIdx.x * (CONV_THREADS / width) + threadIdx.x / width;
+    prefetch_slot(p, pixel, blockIdx.y);
     const conv_pixel place = pixel_at(p, pixel);
     for (int slot = blockIdx.y; slot < p.offset_groups * p.taps.value; slot += gridDim.y) {
+        prefetch_slot(p, pixel, slot + gridDim.y);
         const rt_point_gradient own =
             pixel < p.pixels ? sample_point(p, pixel, slot) : rt_point_gradient{};
         const rt_point_gradient sums = {rt_team_sum(own.by_y, width), rt_team_sum(own.by_x, width),

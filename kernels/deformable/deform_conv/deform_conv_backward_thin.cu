@@ -83,12 +83,12 @@ template <int CHANNELS> RT_FN void differentiate_chunk(const conv_params &p)
         part_of_row(p, first + rt_lane(), blockIdx.y)[rt_warp()] = weight_sums;
 }
 
-RT_KERNEL(singles, CONV_THREADS, 3, const conv_params p)
+RT_KERNEL(singles, CONV_THREADS, OUTPUTS == CONV_THIN_OUTPUTS ? 3 : 2, const conv_params p)
 {
     differentiate_chunk<1>(p);
 }
 
-RT_KERNEL(pairs, CONV_THREADS, 3, const conv_params p)
+RT_KERNEL(pairs, CONV_THREADS, OUTPUTS == CONV_THIN_OUTPUTS ? 3 : 2, const conv_params p)
 {
     differentiate_chunk<2>(p);
 }
@@ -96,10 +96,9 @@ RT_KERNEL(pairs, CONV_THREADS, 3, const conv_params p)
 // A block to a row. It adds in a fixed order, so these gradients repeat.
 RT_KERNEL(add_parts, CONV_THREADS, 4, const conv_params p)
 {
-    constexpr int TEAMS = CONV_THREADS / CONV_THIN_OUTPUTS;
-    __shared__ float by_team[TEAMS][CONV_THIN_OUTPUTS];
-    const int row = blockIdx.x, team = threadIdx.x / CONV_THIN_OUTPUTS,
-              output = threadIdx.x % CONV_THIN_OUTPUTS;
+    constexpr int TEAMS = CONV_THREADS / OUTPUTS;
+    __shared__ float by_team[TEAMS][OUTPUTS];
+    const int row = blockIdx.x, team = threadIdx.x / OUTPUTS, output = threadIdx.x % OUTPUTS;
     float sum = 0;
     RT_UNROLL_BY(8)
     for (int part = team; part < p.parts; part += TEAMS)

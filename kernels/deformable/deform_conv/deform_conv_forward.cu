@@ -3,9 +3,8 @@
 //
 // The inner dimension takes a run of channels through all the taps before the next run. A tile's
 // taps read much the same pixels, which so stay in the L1 cache.
-#include "kernels/deformable/deform_conv/conv_points.cuh"
-#include "kernels/deformable/deform_conv/tile_product.cuh"
-#include "kernels/parts/pack.cuh"
+#include "kernels/deformable/deform_conv/conv_output.cuh"
+#include "kernels/deformable/deform_conv/conv_packing.cuh"
 
 // In a step a thread samples one vector for each of four pixels, two in each half.
 constexpr int POINTS = 4, HALF = POINTS / 2;
@@ -39,11 +38,6 @@ RT_FN step_share share_of_step(const conv_params &p, const tile_place &tile, int
 RT_FN rt_point load_point(const conv_params &p, const step_share &share, int i)
 {
     return ((const rt_point *)p.points + share.first_point)[i * PIXEL_SPACING];
-}
-
-RT_FN int outputs_per_group(const conv_params &p)
-{
-    return p.output.segment;
 }
 
 template <typename Columns>
@@ -125,65 +119,59 @@ RT_FN void convolve_tile(const conv_params &p, const tile_place &tile, Sums &sum
     settle(sums);
 }
 
-// Partial sums are [parts, channels, pixels].
-RT_FN rt_i64 partial_offset(const conv_params &p, int part, int channel, int pixel)
+#if RTDET_TIER == 90
+// The product of a step runs by itself while all warps sample the next. It needs no registers for
+// operands, so all of a thread's pixels can be on their way at once.
+RT_FN void convolve_tile(const conv_params &p, const tile_place &tile, tile_sums<CONV_WIDE> &sums)
 {
-    return ((rt_i64)part * p.output.tensor.shape[1] + channel) * p.pixels + pixel;
-}
-
-// Where a tile's rows go, and what its columns add. It takes the place of the operands.
-template <int COLUMNS> struct tile_targets {
-    rt_i64 rows[CONV_ROWS];
-    rt_real biases[COLUMNS];
-};
-
-template <typename Sums, typename Element, typename Convert>
-RT_FN void store_rows(Sums &sums, const tile_targets<Sums::COLUMNS> &targets, int rows, int columns,
-                      Element *result, rt_i64 stride, Convert convert)
-{
-    RT_UNROLL
-    for (int i = 0; i < 2 * Sums::DOWN; i++) {
-        if (own_row<Sums>(i) >= rows)
-            break;
-        Element *target =
-            result + (targets.rows[own_row<Sums>(i)] + own_column_pair<Sums>(0) * stride);
+    using Stage = product_stage<CONV_WIDE, false, false>;
+    Stage::Rows *rows = (Stage::Rows *)wgmma_memory();
+    Stage::Columns *weights = (Stage::Columns *)(rows + 2);
+    step_share share = share_of_step(p, tile, 0);
+    rt_point points[POINTS];
+    corners pixels[POINTS];
+    const auto load_pixels = [&] {
         RT_UNROLL
-        for (int j = 0; j < 2 * Sums::ACROSS; target += j++ % 2 ? 7 * stride : stride) {
-            const int column = own_column_pair<Sums>(j / 2) + j % 2;
-            const Element value = convert(sum_at(sums, i, j / 2, j % 2) + targets.biases[column]);
-            if (column < columns)
-                *target = value;
+        for (int i = 0; i < POINTS; i++)
+            pixels[i] = load_corners(p, points[i].index, share.input_vector);
+    };
+    const auto load_weights = [&](rt_u32 step) {
+        filling<Stage::Columns> unused;
+        start_loading_weights(p, tile, share, weights[step % CONV_WGMMA_STEPS], unused);
+    };
+    const auto fill = [&](int step) {
+        const bool is_there = share.is_there;
+        share = share_of_step(p, tile, step + 1);
+        RT_UNROLL
+        for (int i = 0; i < POINTS; i++) {
+            const rt_point point = points[i];
+            points[i] = load_point(p, share, i);
+            const rt_vector blended = blend(pixels[i], point);
+            own_target(rows[step & 1], i) = is_there ? blended : rt_vector{};
         }
+        // This waits for every load in flight, so the next ones come after it.
+        hand_to_wgmma<0>();
+        load_pixels();
+        if (step + 1 < tile.steps.count)
+            load_weights(step + 1);
+    };
+    RT_UNROLL
+    for (int i = 0; i < POINTS; i++)
+        points[i] = load_point(p, share, i);
+    load_weights(0);
+    load_pixels();
+    fill(0);
+    __syncthreads();
+    RT_NO_UNROLL
+    for (int step = 0; step < tile.steps.count; step++) {
+        start_step(sums, rows[step & 1], weights[(rt_u32)step % CONV_WGMMA_STEPS]);
+        if (step + 1 < tile.steps.count)
+            fill(step + 1);
+        finish_step(sums);
+        __syncthreads();
     }
 }
-
-template <typename Sums>
-RT_FN void store_sums(const conv_params &p, const tile_place &tile, Sums &sums)
-{
-    auto &targets = *(tile_targets<Sums::COLUMNS> *)rt_dynamic_shared();
-    const bool is_partial = p.parts > 1;
-    const int first_channel = tile.group * outputs_per_group(p) + tile.first_column;
-    const int rows = p.pixels - tile.first_row, columns = outputs_per_group(p) - tile.first_column;
-    const int own = threadIdx.x;
-    if (own < rt_min(rows, CONV_ROWS))
-        targets.rows[own] = is_partial
-                                ? partial_offset(p, blockIdx.y, first_channel, tile.first_row + own)
-                                : pixel_offset(&p.output.tensor.view,
-                                               pixel_at(p, tile.first_row + own), first_channel);
-    if (own < Sums::COLUMNS)
-        targets.biases[own] =
-            own < columns && blockIdx.y == 0 ? bias_of(&p, first_channel + own) : 0;
-    __syncthreads();
-
-    const rt_view &output = p.output.tensor.view;
-    if (sizeof(rt_scalar) == sizeof(rt_real) || is_partial)
-        store_rows(sums, targets, rows, columns,
-                   (rt_real *)(is_partial ? p.partial_sums : output.data),
-                   is_partial ? p.pixels : output.stride[1], [](rt_real value) { return value; });
-    else
-        store_rows(sums, targets, rows, columns, (rt_scalar *)output.data, output.stride[1],
-                   [](rt_real value) { return rt_narrow(value); });
-}
+#endif
 
 template <int COLUMNS> RT_FN void convolve(const conv_params &p)
 {
@@ -205,26 +193,3 @@ RT_KERNEL(large, CONV_THREADS, 1, const conv_params p)
     convolve<LARGE_TILE>(p);
 }
 #endif
-
-// A thread takes a few channels of one pixel.
-RT_KERNEL(add_parts, CONV_THREADS, 4, const conv_params p)
-{
-    rt_i64 group = rt_thread_index();
-    const int pixel = rt_take_digit(&group, p.pixel_radix), channels = p.output.tensor.shape[1];
-    const int first = (int)group * CONV_SUMMED_CHANNELS;
-    if (first >= channels)
-        return;
-    rt_real sums[CONV_SUMMED_CHANNELS] = {};
-    for (int part = 0; part < p.parts; part++) {
-        RT_UNROLL
-        for (int i = 0; i < CONV_SUMMED_CHANNELS; i++)
-            sums[i] += ((const rt_real *)p.partial_sums)[partial_offset(
-                p, part, rt_min(first + i, channels - 1), pixel)];
-    }
-    const rt_view &output = p.output.tensor.view;
-    rt_scalar *target = (rt_scalar *)output.data + pixel_offset(&output, pixel_at(p, pixel), first);
-    RT_UNROLL
-    for (int i = 0; i < CONV_SUMMED_CHANNELS; i++)
-        if (first + i < channels)
-            target[i * output.stride[1]] = rt_narrow(sums[i]);
-}

@@ -32,12 +32,12 @@ template <int CHANNELS> RT_FN void convolve_tile(const conv_params &p)
     }
 }
 
-RT_KERNEL(singles, CONV_THREADS, 4, const conv_params p)
+RT_KERNEL(singles, CONV_THREADS, OUTPUTS == CONV_THIN_OUTPUTS ? 4 : 3, const conv_params p)
 {
     convolve_tile<1>(p);
 }
 
-RT_KERNEL(pairs, CONV_THREADS, 4, const conv_params p)
+RT_KERNEL(pairs, CONV_THREADS, OUTPUTS == CONV_THIN_OUTPUTS ? 4 : 3, const conv_params p)
 {
     convolve_tile<2>(p);
 }

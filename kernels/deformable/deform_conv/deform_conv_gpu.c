@@ -199,17 +199,36 @@ static int most_parts_of(const conv_params *p, product job)
     return rt_max(rt_min(job.most_parts, steps_of(p, job) / LEAST_STEPS_PER_PART), 1);
 }
 
+/* Into as many parts as leave the last wave of blocks fullest. A part costs a few steps. */
+static int choose_parts(int steps, rt_i64 tiles, int resident, int most)
+{
+    enum { STEPS_TO_START_AND_END = 8 };
+    int best = (int)lesser(tiles ? resident / tiles : 1, most);
+    if (best > 1)
+        return best;
+    rt_i64 least = INT64_MAX;
+    for (int parts = 1; parts <= rt_min(most, 4); parts++) {
+        const rt_i64 time = rt_ceil_div(tiles * parts, resident) *
+                            (rt_ceil_div(steps, parts) + STEPS_TO_START_AND_END * (parts > 1));
+        best = time < least ? parts : best;
+        least = lesser(time, least);
+    }
+    return best;
+}
+
 static void multiply(rt_gpu_call *call, conv_params *p, product job)
 {
     const rt_i64 tiles = tiles_of(p, job);
-    const int tier = rt_gpu_tier(call), copies = CONV_COPIED_STEPS(tier);
+    const int tier = rt_gpu_tier(call);
+    const int copies =
+        CONV_HAS_WGMMA(tier, job.tile_columns) ? CONV_WGMMA_STEPS : CONV_COPIED_STEPS(tier);
     const bool shares_multiprocessor = tier >= 80 && job.tile_columns != CONV_WIDE;
     const int resident = rt_gpu_multiprocessors(call) * (shares_multiprocessor ? 2 : 1);
     const int lines = (job.samples_rows ? 2 : copies) * CONV_ROWS + copies * job.tile_columns;
     p->column_tiles = rt_make_radix((int)rt_ceil_div(job.columns, job.tile_columns));
     p->steps = steps_of(p, job);
-    const rt_i64 parts = lesser(tiles ? resident / tiles : 1, most_parts_of(p, job));
-    p->steps_per_part = rt_max((int)rt_ceil_div(p->steps, rt_max((int)parts, 1)), 1);
+    const int parts = choose_parts(p->steps, tiles, resident, most_parts_of(p, job));
+    p->steps_per_part = rt_max((int)rt_ceil_div(p->steps, parts), 1);
     p->parts = rt_max((int)rt_ceil_div(p->steps, p->steps_per_part), 1);
     rt_gpu_launch_shared(call, job.kernel, tiles, p->parts, CONV_THREADS,
                          (size_t)CONV_OPERAND_BYTES(tier, lines), p);
@@ -296,12 +315,10 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
                          const conv_request *request)
 {
     const int outputs = p->output.segment, large = large_tile(call, p);
-    p->output.packed = call->workspace + layout->grad_output;
     p->columns = call->workspace + layout->columns;
     p->weight_sums = request->wants_weight ? call->workspace + layout->weight_sums : NULL;
     p->bias_sums = call->workspace + layout->bias_sums;
     p->has_column_gradient = request->wants_input || request->wants_points;
-    rt_pack(call, &p->output);
     if (request->wants_bias)
         rt_gpu_launch(call, "sum_bias_parts", rt_ceil_div(p->output.channels, RT_WARP),
                       CONV_BIAS_PARTS, CONV_THREADS, p);
@@ -323,6 +340,21 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_layout *l
     }
 }
 
+static void pack(rt_gpu_call *call, const conv_params *p, rt_direction way)
+{
+    conv_copies job = {.copies = {p->weight, p->input, p->output}};
+    const bool is_wanted[] = {p->is_first_batch, true, way == RT_BACKWARD};
+    rt_i64 places = 0;
+    for (int i = 0; i < CONV_COPIES; i++) {
+        const rt_packing *copy = &job.copies[i];
+        const int rows = (int)rt_ceil_div(copy->channels, RT_TILE_CHANNELS(type_of(p)));
+        job.first_rows[i + 1] = job.first_rows[i] + (is_wanted[i] ? rows : 0);
+        places = is_wanted[i] && copy->places > places ? copy->places : places;
+    }
+    rt_gpu_launch(call, "pack", rt_ceil_div(places, RT_TILE_PLACES), job.first_rows[CONV_COPIES],
+                  RT_TILE_THREADS, &job);
+}
+
 static void run_batches(rt_gpu_call *call, const conv_params *whole, const conv_layout *layout,
                         const conv_request *request)
 {
@@ -336,9 +368,8 @@ static void run_batches(rt_gpu_call *call, const conv_params *whole, const conv_
         p.weight.packed = call->workspace + layout->weight;
         p.points = call->workspace + layout->points;
         p.partial_sums = call->workspace + layout->partial_sums;
-        rt_pack(call, &p.input);
-        if (p.is_first_batch)
-            rt_pack(call, &p.weight);
+        p.output.packed = call->workspace + layout->grad_output;
+        pack(call, &p, request->way);
         launch_threads(call, "locate", (rt_i64)p.pixels * slots_of(&p), 1, &p);
         if (request->way == RT_FORWARD)
             run_forward(call, &p, layout);

@@ -26,13 +26,18 @@
 #define CONV_COPIED_STEPS(tier) ((tier) >= 80 ? 2 : 1)
 #define CONV_OPERAND_BYTES(tier, lines) \
     ((lines) * (CONV_STEP_VECTORS + CONV_RUN_PADDING(tier)) * 16)
+/* Hopper's wgmma takes all but the narrow tiles. It keeps more copies on their way. */
+#define CONV_HAS_WGMMA(tier, columns) ((tier) == 90 && (columns) != CONV_NARROW)
+#define CONV_WGMMA_STEPS 3
 
 /* Forward, pixels are numbered down strips of this width, so that a tile's points lie together. */
 #define CONV_STRIP 16
 /* Of a small group's outputs, a thread that convolves directly takes this many. */
 #define CONV_DIRECT_OUTPUTS 8
-/* With thin offset groups: the most outputs, and the rows of the columns in one chunk. */
+/* With thin offset groups: the most outputs, in the usual modules and in the wide ones; and the
+ * rows of the columns in one chunk. */
 #define CONV_THIN_OUTPUTS 64
+#define CONV_THIN_WIDE_OUTPUTS 128
 #define CONV_THIN_ROWS 32
 /* By one thread, when the parts of the output are added up. */
 #define CONV_SUMMED_CHANNELS 8
@@ -40,6 +45,13 @@
 #define CONV_LANE_VECTORS 2
 /* The bias's gradient is summed in this many parts. */
 #define CONV_BIAS_PARTS 128
+
+/* The weight, the input and the output's gradient; and where each starts in the grid's y. */
+#define CONV_COPIES 3
+typedef struct conv_copies {
+    rt_packing copies[CONV_COPIES];
+    int first_rows[CONV_COPIES + 1];
+} conv_copies;
 
 typedef struct conv_params {
     rt_packing input, weight;

@@ -32,12 +32,17 @@ static int parts_of(const conv_params *p)
     return rt_min((int)rt_ceil_div(BACKWARD_BLOCKS, chunks_of(p)), (int)tiles_of(p));
 }
 
+static bool is_wide(const conv_params *p)
+{
+    return p->output.segment > CONV_THIN_OUTPUTS;
+}
+
 static bool fits_kernels(const conv_params *p)
 {
     const bool has_doubles =
         p->input.tensor.view.type == RT_F64 || p->offset.type == RT_F64 || p->mask.type == RT_F64;
     return p->groups == 1 && p->input.segment > 0 && p->input.segment <= 2 &&
-           p->output.segment <= CONV_THIN_OUTPUTS && !has_doubles &&
+           p->output.segment <= CONV_THIN_WIDE_OUTPUTS && !has_doubles &&
            p->output.places <= INT32_MAX / 2;
 }
 
@@ -62,7 +67,8 @@ static rt_i64 lay_out(const conv_params *p, const conv_request *request, size_t 
         return 0;
     if (request->wants_input)
         rt_reserve(size, (rt_i64)rt_float_sums_size(&p->input.tensor));
-    return rt_reserve(size, (rt_i64)sizeof(float) * CONV_THIN_OUTPUTS * rows_of(p) * parts_of(p));
+    const int outputs = is_wide(p) ? CONV_THIN_WIDE_OUTPUTS : CONV_THIN_OUTPUTS;
+    return rt_reserve(size, (rt_i64)sizeof(float) * outputs * rows_of(p) * parts_of(p));
 }
 
 size_t conv_thin_workspace_size(const conv_params *p, const conv_request *request)
@@ -89,12 +95,16 @@ static void run_backward(rt_gpu_call *call, conv_params *p, const conv_request *
 
 rtdet_status conv_run_thin(const rt_check *check, conv_params p, const conv_request *request)
 {
-    static const char *const modules[][4] = {RT_MODULE_NAMES("deform_conv_forward_thin"),
-                                             RT_MODULE_NAMES("deform_conv_backward_thin")};
+    static const char *const modules[][2][4] = {
+        {RT_MODULE_NAMES("deform_conv_forward_thin"),
+         RT_MODULE_NAMES("deform_conv_forward_thin_wide")},
+        {RT_MODULE_NAMES("deform_conv_backward_thin"),
+         RT_MODULE_NAMES("deform_conv_backward_thin_wide")}};
     const char *kernel = p.input.segment == 1 ? "singles" : "pairs";
     size_t size;
     const rt_i64 parts = lay_out(&p, request, &size);
-    rt_gpu_call call = rt_gpu_begin(check, size, modules[request->way][p.input.tensor.view.type]);
+    rt_gpu_call call =
+        rt_gpu_begin(check, size, modules[request->way][is_wide(&p)][p.input.tensor.view.type]);
     p.partial_sums = !call.status && size > 0 ? call.workspace + parts : NULL;
     if (request->way == RT_FORWARD)
         rt_gpu_launch(&call, kernel, tiles_of(&p), 1, CONV_THREADS, &p);

@@ -49,12 +49,18 @@ DEFORM_CONV2D = Function(
 def products(name: str) -> list[Module]:
     """float16 and strict float32 have two each: not all GPUs of a tier gain from tensor cores."""
     return [
-        Module(name, "f16", tiers="70:7.0 75:7.0 80:7.0"),
-        Module(name, "bf16 tf32", tiers="80:7.0"),
+        Module(name, "f16", tiers="70:7.0 75:7.0 80:7.0 90a:8.0"),
+        Module(name, "bf16", tiers="80:7.0 90a:8.0"),
+        Module(name, "tf32", tiers="80:7.0"),
         Module(name, "f32 f64"),
         Module(f"{name}_plain", "f16", f"{name}.cu"),
         Module(f"{name}_split", "f32", f"{name}.cu", tiers="80:7.0"),
     ]
+
+
+def thin(name: str) -> list[Module]:
+    types = "f16 bf16 f32"
+    return [Module(name, types), Module(f"{name}_wide", types, f"{name}.cu", "CONV_THIN_IS_WIDE")]
 
 
 OPS = [
@@ -114,8 +120,8 @@ OPS = [
             *products("deform_conv_forward"),
             *products("deform_conv_backward"),
             Module("deform_conv_forward_direct"),
-            Module("deform_conv_forward_thin", "f16 bf16 f32"),
-            Module("deform_conv_backward_thin", "f16 bf16 f32"),
+            *thin("deform_conv_forward_thin"),
+            *thin("deform_conv_backward_thin"),
         ],
         host={f"deform_conv_{way}_cpu.c": "f16 bf16 f32 f64" for way in ("forward", "backward")},
         has_early_cubins=True,

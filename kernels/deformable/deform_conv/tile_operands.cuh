@@ -10,13 +10,15 @@ constexpr int STEP_DEPTH = CONV_STEP_VECTORS * RT_VECTOR;
 constexpr int STEP_SLICES = CONV_STEP_VECTORS / 2;
 constexpr int RUN_PADDING = CONV_RUN_PADDING(RTDET_TIER);
 constexpr bool COPIES_IN_BACKGROUND = CONV_COPIED_STEPS(RTDET_TIER) == 2;
+// wgmma takes runs of 8 vectors. Longer ones are cut, and each 8 make a band.
+constexpr int BAND_VECTORS = STEP_DEPTH * 8;
 
 // The rows or the columns, both called lines. Its vectors run along the depth, or if it is
 // TRANSPOSED across the lines. Against bank conflicts a run is permuted, or for wmma padded.
 template <int LINE_COUNT, bool IS_TRANSPOSED> struct operand {
     static constexpr bool TRANSPOSED = IS_TRANSPOSED;
     static constexpr int LENGTH = TRANSPOSED ? LINE_COUNT / RT_VECTOR : CONV_STEP_VECTORS;
-    static constexpr int PITCH = LENGTH + RUN_PADDING;
+    static constexpr int PITCH = RTDET_TIER == 90 ? 8 : LENGTH + RUN_PADDING;
     // To fill it, a thread takes one vector in each of RUNS runs, which lie SPACING apart.
     static constexpr int SPACING = CONV_THREADS / LENGTH;
     static constexpr int RUNS = LINE_COUNT * CONV_STEP_VECTORS / CONV_THREADS;
@@ -29,6 +31,8 @@ template <int LINE_COUNT, bool IS_TRANSPOSED> struct operand {
 template <typename Operand> RT_FN rt_u32 offset_of(rt_u32 run, rt_u32 vector)
 {
     const rt_u32 key = Operand::TRANSPOSED && RT_VECTOR < 8 ? run % 4 * 2 : run % 8;
+    if (RTDET_TIER == 90)
+        return (vector / 8 * BAND_VECTORS + run * 8 + (vector % 8 ^ key)) * 16;
     return (run * Operand::PITCH + (RUN_PADDING ? vector : vector ^ key)) * 16;
 }
 
@@ -85,7 +89,7 @@ template <typename Operand> RT_FN void put_in_place(Operand &matrix, const filli
 template <typename Put> RT_FN void finish_filling(Put put_all)
 {
     if (COPIES_IN_BACKGROUND) {
-        rt_finish_copies();
+        rt_finish_copies<0>();
     } else {
         __syncthreads();
         put_all();
@@ -93,7 +97,7 @@ template <typename Put> RT_FN void finish_filling(Put put_all)
     __syncthreads();
 }
 
-// Shared memory holds two of these, or as much of the second as is used.
+// Shared memory holds two or three of these, or as much of the second as is used.
 template <int COLUMNS, bool ROWS_TRANSPOSED, bool COLUMNS_TRANSPOSED> struct product_stage {
     using Rows = operand<CONV_ROWS, ROWS_TRANSPOSED>;
     using Columns = operand<COLUMNS, COLUMNS_TRANSPOSED>;

@@ -5,6 +5,9 @@
 #ifndef TILE_PRODUCT_CUH
 #define TILE_PRODUCT_CUH
 
+#if RTDET_TIER == 90
+#include "kernels/deformable/deform_conv/step_by_wgmma.cuh"
+#endif
 #if RTDET_TIER >= 75
 #include "kernels/deformable/deform_conv/slice_by_mma.cuh"
 #elif RTDET_TIER >= 70

@@ -1,5 +1,5 @@
-// A tile of a matrix product in registers. On every tier a lane ends up with the sums that a tensor
-// core of sm_80 would give it.
+// A tile of a matrix product in registers. On every tier a lane ends up with its warp's sums as a
+// tensor core of sm_80 would deal them.
 #ifndef TILE_SUMS_CUH
 #define TILE_SUMS_CUH
 
@@ -8,8 +8,9 @@
 
 template <int TILE_COLUMNS> struct tile_sums {
     static constexpr int COLUMNS = TILE_COLUMNS;
-    static constexpr int WARP_ROWS = COLUMNS == CONV_NARROW ? 32 : 64;
-    static constexpr int WARP_COLUMNS = COLUMNS == CONV_WIDE ? 64 : 32;
+    static constexpr bool BY_WGMMA = CONV_HAS_WGMMA(RTDET_TIER, COLUMNS);
+    static constexpr int WARP_ROWS = BY_WGMMA ? 16 : COLUMNS == CONV_NARROW ? 32 : 64;
+    static constexpr int WARP_COLUMNS = BY_WGMMA ? COLUMNS : COLUMNS == CONV_WIDE ? 64 : 32;
     static constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;
     static_assert(CONV_ROWS * COLUMNS == WARP_ROWS * WARP_COLUMNS * CONV_THREADS / RT_WARP,
                   "covered");
