@@ -224,12 +224,8 @@ operator_modules(roi_align roi_align_backward_by_atomics regions/roi_align/roi_a
   TYPES f16 bf16 f32 EARLY_CUBINS)
 operator_modules(roi_align roi_levels regions/roi_align/roi_levels.cu
   TYPES f32 f64 EARLY_CUBINS)
-operator_modules(roi_align roi_joint_forward regions/roi_align/roi_align_forward.cu
-  TYPES f16 f32 DEFINES ROI_JOINT EARLY_CUBINS)
 operator_modules(roi_align roi_joint_backward regions/roi_align/roi_align_backward.cu
   TYPES f16 f32 DEFINES ROI_JOINT EARLY_CUBINS)
-operator_modules(roi_align roi_joint_forward regions/roi_align/roi_align_forward.cu
-  TYPES bf16 DEFINES ROI_JOINT HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 operator_modules(roi_align roi_joint_backward regions/roi_align/roi_align_backward.cu
   TYPES bf16 DEFINES ROI_JOINT HIGHER_TIERS 80:7.0 EARLY_CUBINS)
 

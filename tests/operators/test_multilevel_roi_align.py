@@ -157,11 +157,10 @@ def test_every_level_in_use_and_repeating(gpu_with, count, dtype, bins, copies):
 
 @pytest.mark.linux("stderr that the library shares with Python")
 @pytest.mark.parametrize(("count", "is_joint"), [(1, False), (2, True), (5, True), (6, False)])
-def test_up_to_five_levels_share_their_launches(gpu_with, capfd, count, is_joint):
+def test_up_to_five_levels_share_their_gradients_launches(gpu_with, capfd, count, is_joint):
     ones = np.ones((1, 16, 2, 2), f32)
     pool(gpu_with(RTDET_LOG="info"), [ones] * count, f32([[0, 0, 0, 1, 1]]), ones, [1] * count)
-    log = capfd.readouterr().err
-    assert ("roi_joint_forward" in log, "roi_joint_backward" in log) == (is_joint, is_joint)
+    assert ("roi_joint_backward" in capfd.readouterr().err) == is_joint
 
 
 @pytest.mark.parametrize("rule", [TORCHVISION, DETECTRON2, MMDET])

@@ -5,6 +5,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 from support import c_api, reference
+from support.build import DRIVER
 from support.samples import LAYOUTS, TOLERANCE, assert_close, random_rois
 
 f32 = np.float32
@@ -350,6 +351,23 @@ def test_crowded_tiles_are_split_and_still_repeat(gpu, monkeypatch, dtype, chann
         gradients.add(found.tobytes())
     assert len(gradients) == 1
     assert_close([found], reference.roi_align(features, rois, (2, 2), grad, **options)[1:])
+
+
+@pytest.mark.parametrize(("channels", "mode"), [(90, "avg"), (270, "avg"), (70, "max")])
+def test_tiles_with_few_rois_keep_their_plans_for_several_groups(gpu, channels, mode):
+    """That needs a map that fills the GPU many times."""
+    rng, shape = np.random.default_rng(0), (1, channels, 5, 14_000 if DRIVER == "real" else 100)
+    rois = f32([[-1, 0, 0, 0, 0]] * 290)
+    rois[::20] = [0, 1, 0, 9, 3] + rng.random((15, 5)) * [0, 1, 1, 1, 1]
+    rois[7::99] = [0, 13, 0, 22, 3] + rng.random((3, 5)) * [0, 1, 1, 1, 1]
+    features = rng.normal(size=shape).astype(f32)
+    grad = rng.normal(size=(len(rois), channels, 2, 2)).astype(f32)
+    options = {"ratio": 1, "mode": mode}
+    argmax = c_api.Backend(on_gpu=False).roi_align(features, rois, (2, 2), **options)[1]
+    found = gpu.roi_align_backward(grad, rois, shape, argmax, **options)
+    expected = reference.roi_align(features[..., :40], rois, (2, 2), grad, **options)[1:]
+    assert_close([found[..., :40]], expected)
+    assert not found[..., 40:].any()
 
 
 @pytest.mark.real_gpu

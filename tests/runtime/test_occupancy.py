@@ -19,7 +19,6 @@ MAIN_KERNELS = {
     "roi_align_forward": ["pool"],
     "roi_align_backward": ["gather"],
     "roi_align_backward_small": ["gather"],
-    "roi_joint_forward": ["pool"],
     "roi_joint_backward": ["gather"],
     "roi_align_rotated_forward": ["pack", "pool"],
     "roi_align_rotated_backward": ["scatter", "unpack"],

@@ -140,9 +140,7 @@ PYRAMID = pooling(
     ],
     modules=[
         Module("roi_levels", "f32 f64"),
-        Module("roi_joint_forward", "f16 f32", "roi_align_forward.cu", "ROI_JOINT"),
         Module("roi_joint_backward", "f16 f32", "roi_align_backward.cu", "ROI_JOINT"),
-        Module("roi_joint_forward", "bf16", "roi_align_forward.cu", "ROI_JOINT", "80:7.0"),
         Module("roi_joint_backward", "bf16", "roi_align_backward.cu", "ROI_JOINT", "80:7.0"),
     ],
     host={"roi_levels_cpu.c": "f32 f64"},

@@ -99,21 +99,26 @@ static void shrink_pieces(roi_align_params *p)
     }
 }
 
+/* In a small job, a block's planning would take longer than sampling each bin. */
+static bool suits_bins(const roi_align_params *p)
+{
+    enum { FEW_OUTPUTS = 1 << 19, FEW_CHANNELS = RT_MAX_GRID_Y };
+    const double outputs =
+        (double)p->roi_count * p->channels * p->pooled.size[RT_Y] * p->pooled.size[RT_X];
+    const bool is_small = p->sampling_ratio > 0 && p->sampling_ratio <= 2 &&
+                          outputs <= FEW_OUTPUTS && p->channels <= FEW_CHANNELS &&
+                          p->map.view.stride[1] != 1;
+    return !p->is_max && (p->channels <= ROI_FEW_CHANNELS || is_small);
+}
+
 static void pool_by_bins(rt_gpu_call *call, roi_align_params *p)
 {
     const int *size = p->pooled.size;
     split_indices_by(p, size);
     const int64_t bins = (int64_t)p->roi_count * size[RT_Y] * size[RT_X];
     rt_gpu_launch(call, p->channels == 1 ? "pool_one" : "pool_few",
-                  rt_ceil_div(bins, ROI_FEW_THREADS), 1, ROI_FEW_THREADS, p);
-}
-
-/* Returns the number of pieces. */
-static int64_t divide_pooling(const rt_gpu_call *call, roi_align_params *p)
-{
-    shrink_pieces(p);
-    p->shares = deal_channels(p, piece_count(p), &call->scope.context->gpu);
-    return piece_count(p);
+                  rt_ceil_div(bins, ROI_FEW_THREADS), rt_ceil_div(p->channels, ROI_FEW_CHANNELS),
+                  ROI_FEW_THREADS, p);
 }
 
 static rtdet_status pool_one_map(const rt_check *check, roi_align_params *p)
@@ -124,7 +129,7 @@ static rtdet_status pool_one_map(const rt_check *check, roi_align_params *p)
     if (rt_on_host(check))
         return rt_host_status(roi_align_forward_cpu[p->map.view.type](check, p));
 
-    const bool goes_by_bins = !p->is_max && p->channels <= ROI_FEW_CHANNELS;
+    const bool goes_by_bins = suits_bins(p);
     rt_gpu_call call =
         rt_gpu_begin(check, 0, modules[goes_by_bins ? 2 : p->is_max][p->map.view.type]);
     if (call.status)
@@ -132,35 +137,18 @@ static rtdet_status pool_one_map(const rt_check *check, roi_align_params *p)
     if (goes_by_bins) {
         pool_by_bins(&call, p);
     } else {
-        const int64_t pieces = divide_pooling(&call, p);
-        rt_gpu_launch(&call, "pool", pieces, p->shares.count, ROI_FORWARD_THREADS, p);
+        shrink_pieces(p);
+        p->shares = deal_channels(p, piece_count(p), &call.scope.context->gpu);
+        rt_gpu_launch(&call, "pool", piece_count(p), p->shares.count, ROI_FORWARD_THREADS, p);
     }
     return rt_gpu_end(&call);
 }
 
-/* A block has its piece before it knows its level, so all are divided as the finest is. */
-static rtdet_status pool_jointly(const rt_check *check, roi_align_params *levels, int count)
-{
-    static const char *const modules[] = RT_MODULE_NAMES("roi_joint_forward");
-    rt_gpu_call call = rt_gpu_begin(check, 0, modules[levels->map.view.type]);
-    if (call.status)
-        return rt_gpu_end(&call);
-    const int64_t pieces = divide_pooling(&call, levels);
-    roi_joint_params job = {.count = count};
-    for (int level = 0; level < count; level++) {
-        job.levels[level] = levels[level];
-        job.levels[level].shares = levels->shares;
-    }
-    rt_gpu_launch(&call, "pool", pieces, levels->shares.count, ROI_FORWARD_THREADS, &job);
-    return rt_gpu_end(&call);
-}
-
+/* One launch for all levels would take 5% longer on an H100. */
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *levels, int count)
 {
     if (levels->roi_count == 0)
         return RTDET_OK;
-    if (!rt_on_host(check) && may_join(levels, count) && levels->channels > ROI_FEW_CHANNELS)
-        return pool_jointly(check, levels, count);
     rtdet_status status = RTDET_OK;
     for (int level = 0; level < count && !status; level++)
         status = pool_one_map(check, &levels[level]);

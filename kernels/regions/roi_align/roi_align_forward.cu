@@ -6,7 +6,6 @@
 // the output).
 #include "kernels/regions/roi_align/roi_blend.cuh"
 #include "kernels/regions/roi_align/roi_direct.cuh"
-#include "kernels/regions/roi_align/roi_job.cuh"
 
 constexpr int MAX_WEIGHTS = 512;
 constexpr int MAX_QUADS = (RT_IS_TURING ? 27 : 32) * 1024 / sizeof(quad);
@@ -158,12 +157,11 @@ RT_FN pass largest_pass(const roi_align_params &p, int groups, int rows, int wid
     return {0, rt_min(room / quad_stride, groups), {0, rows}, quad_stride};
 }
 
-RT_KERNEL(pool, ROI_FORWARD_THREADS, RT_BLOCKS(4, 2), const roi_job job)
+RT_KERNEL(pool, ROI_FORWARD_THREADS, RT_BLOCKS(4, 2), const roi_align_params p)
 {
     __shared__ piece_plan plan;
     __shared__ quad cells[MAX_QUADS];
-    const roi_piece piece = piece_at(first_level(job), blockIdx.x);
-    const roi_align_params &p = level_of_roi(job, piece.roi);
+    const roi_piece piece = piece_at(p, blockIdx.x);
     if (roi_is_elsewhere(&p, piece.roi))
         return;
     if (rt_warp() == 0)

@@ -1,5 +1,5 @@
-// Average RoIAlign of a few channels, which blending would pay a whole group for. A thread to a
-// bin.
+// Average RoIAlign of a few channels, which blending would pay a whole group for, or of a few RoIs.
+// A thread takes one bin in a few channels.
 #include "kernels/regions/roi_align/roi_direct.cuh"
 
 template <int CHANNELS> RT_FN void average_own_bin(const roi_align_params &p)
@@ -12,9 +12,9 @@ template <int CHANNELS> RT_FN void average_own_bin(const roi_align_params &p)
     const roi_geometry geometry = roi_geometry_of(&p, roi);
     // A crop that is enlarged has one sample to a bin.
     if (geometry.y.samples == 1 && geometry.x.samples == 1)
-        average_bin<CHANNELS, 1>(p, geometry, roi, 0, row, column);
+        average_bin<CHANNELS, 1>(p, geometry, roi, blockIdx.y * CHANNELS, row, column);
     else
-        average_bin<CHANNELS, 2>(p, geometry, roi, 0, row, column);
+        average_bin<CHANNELS, 2>(p, geometry, roi, blockIdx.y * CHANNELS, row, column);
 }
 
 // Masks have one channel and large bins, which want many threads to hide their loads.

@@ -115,7 +115,9 @@ static tile_layout lay_out_tiles(const roi_align_params *p, int levels)
 
 static bool gathers_jointly(const roi_align_params *levels, int count)
 {
-    bool all_gather = may_join(levels, count) && levels->roi_count > 0;
+    /* float64 is for checking gradients, and not worth more modules. */
+    bool all_gather = count > 1 && count <= ROI_JOINT_LEVELS && levels->map.view.type != RT_F64 &&
+                      levels->roi_count > 0;
     for (int level = 0; level < count && all_gather; level++)
         all_gather = tile_count(&levels[level]) > 0 && !adds_atomically(&levels[level]);
     return all_gather;
@@ -140,6 +142,16 @@ size_t roi_align_backward_room(const roi_align_params *levels, int count)
         room = own > room ? own : room;
     }
     return room;
+}
+
+/* Planning a tile's visits takes a third of the instructions. A block can keep its plans for more
+ * channels, but that pays only where blocks are plenty. */
+static int light_groups(const roi_align_params *p, int multiprocessors)
+{
+    enum { BLOCKS_PER_MULTIPROCESSOR = 32 };
+    const bool are_plenty =
+        tile_count(p) * channel_groups(p) >= (int64_t)BLOCKS_PER_MULTIPROCESSOR * multiprocessors;
+    return are_plenty && p->words_per_row <= RT_WARP ? 2 : 1;
 }
 
 static void divide_gathering(roi_align_params *p)
@@ -214,6 +226,7 @@ static rtdet_status gather(const rt_check *check, const roi_align_params *levels
         roi_align_params *p = &job.levels[place];
         *p = levels[count - 1 - place];
         divide_gathering(p);
+        p->light_groups = light_groups(p, rt_gpu_multiprocessors(&call));
         const tile_layout layout = lay_out_tiles(p, count);
         if (layout.size > 0)
             place_index(p, &layout, call.workspace + taken);

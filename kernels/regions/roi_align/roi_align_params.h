@@ -71,19 +71,20 @@ typedef struct roi_align_params {
      * small job has none. */
     rt_u32 *touches;
     int words_per_row;
+    int light_groups; /* of a tile with few visits, a block takes this many: a power of two */
     roi_crowds crowds;
     int rows_per_cache_line; /* of `pooled`, at least 1 */
     rt_view sums;            /* float_sums.h */
     rt_radix channel_quads;
 } roi_align_params;
 
-/* Up to this many levels share a launch. A kernel's parameters may take 4 KB. */
+/* Backward, up to this many levels share a launch. A kernel's parameters may take 4 KB. */
 #define ROI_JOINT_LEVELS 5
 
 typedef struct roi_joint_params {
     roi_align_params levels[ROI_JOINT_LEVELS];
     int count;
-    int first_blocks[ROI_JOINT_LEVELS]; /* backward; past the last level, the number of blocks */
+    int first_blocks[ROI_JOINT_LEVELS]; /* past the last level, the number of blocks */
 } roi_joint_params;
 
 #define ROI_ELSEWHERE (-2)

@@ -13,12 +13,6 @@ size_t roi_align_backward_room(const roi_align_params *levels, int count);
 rtdet_status roi_align_run_forward(const rt_check *check, roi_align_params *levels, int count);
 rtdet_status roi_align_run_backward(const rt_check *check, roi_align_params *levels, int count);
 
-/* float64 is for checking gradients, and not worth more modules. */
-static inline bool may_join(const roi_align_params *levels, int count)
-{
-    return count > 1 && count <= ROI_JOINT_LEVELS && levels->map.view.type != RT_F64;
-}
-
 static inline int64_t piece_count(const roi_align_params *p)
 {
     return (int64_t)p->roi_count * p->pieces[RT_Y] * p->pieces[RT_X];

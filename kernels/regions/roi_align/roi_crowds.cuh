@@ -8,6 +8,9 @@
 #include "kernels/regions/roi_align/roi_blend.cuh"
 #include "kernels/regions/roi_align/roi_index.cuh"
 
+// Pieces that are planned at a time, by a warp each.
+constexpr int MAX_VISITS = sizeof(rt_real) == 8 ? 4 : RT_IS_TURING ? 6 : 8;
+
 RT_FN bool has_helpers(const roi_align_params &p)
 {
     return !IS_SMALL_JOB && p.crowds.helpers > 0;
@@ -64,12 +67,14 @@ RT_FN bool find_own_tile(const roi_align_params &p, rt_u32 block, tile &here)
     here = tile_at(p, is_helper ? p.crowds.tiles[index] : index - helpers);
     here.group = group;
     here.helper = is_helper ? index : -1;
-    return true;
-}
-
-RT_FN bool is_left_to_helpers(const roi_align_params &p, tile here)
-{
-    return has_helpers(p) && here.helper < 0 && p.crowds.teams[here.number].count > 0;
+    if (is_helper || IS_SMALL_JOB)
+        return true;
+    const bool is_left_to_helpers = has_helpers(p) && p.crowds.teams[here.number].count > 0;
+    const rt_u32 touching = rt_lane() < p.words_per_row ? pieces_touching(p, here, rt_lane()) : 0;
+    // A vote tells the compiler that a whole warp has the same answer.
+    here.groups =
+        rt_ballot(rt_team_sum(__popc(touching), RT_WARP) > MAX_VISITS) ? 1 : p.light_groups;
+    return !is_left_to_helpers && (group & (here.groups - 1)) == 0;
 }
 
 struct word_share {

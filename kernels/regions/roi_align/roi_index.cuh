@@ -7,14 +7,14 @@
 
 struct tile {
     int image, row, column; // in tiles
-    int group;              // among the adjacent ones
+    int group, groups;      // the block's first among the adjacent ones, and how many it takes
     int number;             // among all the images' tiles
     int helper;             // negative for the tile's own block
 };
 
 RT_FN tile tile_at(const roi_align_params &p, int number)
 {
-    tile here = {number, 0, 0, 0, number, -1};
+    tile here = {number, 0, 0, 0, 1, number, -1};
     here.column = rt_take_small_digit(&here.image, p.radices[RT_X]);
     here.row = rt_take_small_digit(&here.image, p.radices[RT_Y]);
     return here;

@@ -1,5 +1,6 @@
-// What a kernel is given: one map, or with ROI_JOINT the levels of a pyramid. In launches of their
-// own, the coarser levels leave an H100's multiprocessors idle for 16 to 42% of their time.
+// What a backward kernel is given: one map, or with ROI_JOINT the levels of a pyramid. In launches
+// of their own, the coarser levels leave an H100's multiprocessors idle for 16 to 42% of their
+// time.
 #ifndef ROI_JOB_CUH
 #define ROI_JOB_CUH
 
@@ -8,22 +9,6 @@
 
 #ifdef ROI_JOINT
 typedef roi_joint_params roi_job;
-
-RT_FN const roi_align_params &first_level(const roi_job &job)
-{
-    return job.levels[0];
-}
-
-// A vote tells the compiler that a whole warp has the same level. What all levels share comes from
-// the first, so that it takes no register.
-RT_FN roi_align_params level_of_roi(const roi_job &job, int roi)
-{
-    const roi_align_params &asked = job.levels[rt_min(rt_lane(), job.count - 1)];
-    roi_align_params p = job.levels[rt_lowest_bit(rt_ballot(!roi_is_elsewhere(&asked, roi)))];
-    p.pooled = first_level(job).pooled;
-    p.channels = first_level(job).channels;
-    return p;
-}
 
 // `block` becomes this one's place among its level's.
 RT_FN const roi_align_params &level_of_block(const roi_job &job, rt_u32 &block)
@@ -39,16 +24,6 @@ RT_FN const roi_align_params &level_of_block(const roi_job &job, rt_u32 &block)
 typedef roi_align_params roi_job;
 
 // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a kernel's argument outlives every call
-RT_FN const roi_align_params &first_level(const roi_job &job)
-{
-    return job;
-}
-
-RT_FN const roi_align_params &level_of_roi(const roi_job &job, int)
-{
-    return job;
-}
-
 RT_FN const roi_align_params &level_of_block(const roi_job &job, rt_u32 &block)
 {
     block = blockIdx.x;

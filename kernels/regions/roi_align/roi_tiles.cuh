@@ -9,8 +9,6 @@
 
 static_assert(ROI_TILE == ROI_PIECE, "a planning lane takes first a bin, then a line of pixels");
 
-// Pieces that are planned at a time, by a warp each.
-constexpr int MAX_VISITS = sizeof(rt_real) == 8 ? 4 : RT_IS_TURING ? 6 : 8;
 static_assert(MAX_VISITS * RT_WARP <= ROI_TILE_THREADS, "enough warps");
 
 // Of this thread's pixel, within the tile.
@@ -79,7 +77,10 @@ RT_FN void plan_visit(const roi_align_params &p, tile here, int channel, int pie
     const rt_u32 rows = rt_ballot(bins != 0) & ((1u << ROI_TILE) - 1);
     for (int distance = ROI_TILE / 2; distance > 0; distance /= 2)
         bins |= __shfl_xor_sync(RT_ALL_LANES, bins, distance);
-    prefetch_gradient(p, plan.piece, range_of_bits(__shfl_sync(RT_ALL_LANES, bins, 0)), channel);
+    const rt_range bin_rows = range_of_bits(__shfl_sync(RT_ALL_LANES, bins, 0));
+    RT_NO_UNROLL
+    for (int group = 0; group < here.groups; group++)
+        prefetch_gradient(p, plan.piece, bin_rows, channel + group * GROUP);
     if (rt_lane() == RT_WARP - 1) {
         plan.row_bits = rows;
         plan.rows = range_of_bits(bins ? rows : 0);
@@ -97,6 +98,12 @@ RT_FN int nth_piece(word_share held, rt_u32 word, int set_up_to_here, int nth)
     return (held.first + holder * held.spacing) * RT_WARP + rt_lowest_bit(rt_ballot(is_it));
 }
 
+// A block that takes several groups keeps the first one's plans.
+RT_FN bool is_planned(tile here, int channel)
+{
+    return (rt_u32)channel / GROUP & (here.groups - 1);
+}
+
 // Calls take(visits, count) in every thread, for all the pieces that touch the tile. `take` must
 // end with a barrier. Every warp reads the index for itself, which saves another.
 template <typename Take>
@@ -106,15 +113,14 @@ RT_FN void for_visits(const roi_align_params &p, tile here, int channel, Take ta
     for (word_share words = own_words(p, here); words.first < p.words_per_row;
          words.first += RT_WARP * words.spacing) {
         const int word = words.first + rt_lane() * words.spacing;
-        const rt_u32 all = word < p.words_per_row ? pieces_touching(p, here, word) : 0;
-        const rt_u32 touching = is_left_to_helpers(p, here) ? 0 : all;
+        const rt_u32 touching = word < p.words_per_row ? pieces_touching(p, here, word) : 0;
         if (!rt_ballot(touching != 0))
             continue;
         const int up_to_here = rt_running_sum<RT_WARP>(__popc(touching));
         const int total = __shfl_sync(RT_ALL_LANES, up_to_here, RT_WARP - 1);
         for (int done = 0; done < total; done += MAX_VISITS) {
             const int count = rt_min(total - done, MAX_VISITS);
-            if (rt_warp() < count)
+            if (rt_warp() < count && !is_planned(here, channel))
                 plan_visit(p, here, channel,
                            nth_piece(words, touching, up_to_here, done + rt_warp()),
                            visits[rt_warp()]);
@@ -164,13 +170,15 @@ RT_FN void sum_tile(const roi_align_params &p, tile here, quad *staging, Add add
 {
     prepare_index(p, here);
     const rt_i64 step = p.adjacent_groups.value * GROUP;
-    for (rt_i64 first = blockIdx.y * step + here.group * GROUP; first < p.channels;
-         first += gridDim.y * step) {
+    for (rt_i64 first = blockIdx.y * step + here.group * GROUP; first < p.channels;) {
         quad sums[QUADS] = {};
         add((int)first, sums);
-        if (here.helper >= 0 ? join_team(p, here, (int)first / GROUP, sums, *(int *)staging)
-                             : !is_left_to_helpers(p, here))
+        if (here.helper < 0 || join_team(p, here, (int)first / GROUP, sums, *(int *)staging))
             store_tile(p, here, (int)first, sums, staging);
+        const int channels = here.groups * GROUP;
+        first += GROUP;
+        if (((int)first & (channels - 1)) == 0)
+            first += gridDim.y * step - channels;
     }
 }
 
