@@ -75,16 +75,20 @@ def test_dcn_v3_has_a_version(python):
     assert python("-c", INSTALL + program).stdout == "1.1\n"
 
 
-def test_dcn_v4_imports_whatever_the_gpu(python):
-    add_package(python, "DCNv4.functions")
+@pytest.mark.parametrize(
+    "module", ["DCNv4.functions.flash_deform_attn_func", "mmdet_custom.models.dense_heads.msda"]
+)
+def test_dcn_v4_imports_whatever_the_gpu(python, module):
+    add_package(python, "DCNv4")
+    add_package(python, module.rpartition(".")[0])
     wrapper = (
         "import torch\nfrom DCNv4 import ext\nassert torch.cuda.get_device_properties(0).major == 8"
     )
-    python.write("DCNv4/functions/flash_deform_attn_func.py", wrapper)
-    program = """
+    python.write(module.replace(".", "/") + ".py", wrapper)
+    program = f"""
 import torch
 before = torch.cuda.get_device_properties
-import DCNv4.functions.flash_deform_attn_func
+import {module}
 print(torch.cuda.get_device_properties is before)
 """
     assert python("-c", INSTALL + program).stdout == "True\n"

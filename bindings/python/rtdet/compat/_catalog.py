@@ -68,7 +68,10 @@ AMENDMENTS = {
     "torchvision": "_torchvision.take_over",
 }
 # Contexts in which a module is imported, and the extension whose stand-in makes that safe.
-SURROUNDINGS = {"DCNv4.functions.flash_deform_attn_func": ("_dcn_v3.on_a_known_gpu", "DCNv4.ext")}
+SURROUNDINGS = dict.fromkeys(
+    ("DCNv4.functions.flash_deform_attn_func", "mmdet_custom.models.dense_heads.msda"),
+    ("_dcn_v3.on_a_known_gpu", "DCNv4.ext"),
+)
 # These get copied into other projects, so they stand for every module whose name ends so.
 UNDER_ANY_PARENT = {
     "DCNv2._ext",
