@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 import re
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Callable, NamedTuple
 
 import torch
@@ -65,6 +65,19 @@ def _flash_attention() -> tuple[Any, ...]:
     packed = torch.cat([locations.flatten(3), weights.log().flatten(3)], 3)
     value, packed = _leaves(value.half(), packed.half())
     return value, shapes.to(DEVICE), starts.to(DEVICE), packed, 64, 4
+
+
+def _sparse_4d() -> tuple[Any, ...]:
+    """Six cameras, each of which sees a part of the anchors."""
+    shapes = torch.tensor([(256 // stride, 704 // stride) for stride, _ in STAGES]).repeat(6, 1, 1)
+    areas = shapes.prod(2).flatten()
+    places = torch.rand(2, 900, 1, 6, 2) * torch.tensor([5, 1]) + 0.02 * torch.randn(
+        2, 900, 13, 6, 2
+    )
+    weights = torch.randn(2, 900, 13 * 24, 8).softmax(2).view(2, 900, 13, 6, 4, 8)
+    features, *points = _leaves(_normal(2, int(areas.sum()), 256), places, weights)
+    tables = shapes, (areas.cumsum(0) - areas).view(6, 4)
+    return (features, *(table.to(DEVICE, torch.int32) for table in tables), *points)
 
 
 def _blobs() -> tuple[Tensor]:
@@ -130,6 +143,8 @@ WORKLOADS = [
     *(Workload(f"DCNv3 at stride {s[0]}", _V3, partial(_dcn_v3, *s), (3, 2), (5, 4)) for s in STAGES),
     *(Workload(f"DCNv4 at stride {s[0]}", _V4, partial(_dcn_v4, *s), goals=(1.5, 2)) for s in STAGES),
     Workload("DCNv4's attention", "DCNv4:FlashDeformAttnFunction", _flash_attention, goals=(1.5, 2)),
+    Workload("Sparse4D's aggregation", "ops.deformable_aggregation:DeformableAggregationFunction",
+             _sparse_4d),
     # Labels are arbitrary, so the areas are compared.
     Workload("Connected components", "sam2.utils.misc:get_connected_components", _blobs,
              (3, 3), (10, 10), compared=1),
@@ -158,11 +173,20 @@ def _sample_of(tensor: Tensor) -> Tensor:
     return tensor.detach().flatten()[:: tensor.numel() // SAMPLE | 1].cpu().clone()
 
 
+def _remember_factors() -> None:
+    """DCNv4's wrappers factor the number of pixels in each call, which takes longer than any kernel."""
+    for name in ("dcnv4_func", "flash_deform_attn_func"):
+        wrapper = sys.modules.get(f"DCNv4.functions.{name}")
+        if wrapper:
+            vars(wrapper)["factors"] = lru_cache(None)(wrapper.factors)
+
+
 def _ways(workload: Workload) -> list[Call]:
     """Forward, and backward if there is a gradient. Each gives the tensors to compare."""
     module, attribute = workload.function.split(":")
     found = getattr(importlib.import_module(module), attribute)
     function = getattr(found, "apply", found)
+    _remember_factors()
     torch.manual_seed(0)
     arguments = workload.arguments()
 
