@@ -20,7 +20,9 @@ static rtdet_status steps_of_points_in_polygons(rt_check *check, points_in_polyg
         return check->status;
     rt_steps steps = RT_BEGIN_STEPS(points_in_polygons, check, size, is_double);
     rt_run_step(&steps, decide_step,
-                ((int64_t)call->b * call->n) * ((int64_t)call->m + call->aligned), &call->items);
+                (int64_t)call->b * (((int64_t)call->n * call->aligned) +
+                                    ((rt_quotient((int64_t)call->n + 15, 16)) * call->m)),
+                &call->items);
     return rt_end_steps(&steps);
 }
 #endif

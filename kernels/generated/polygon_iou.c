@@ -38,8 +38,11 @@ static rtdet_status steps_of_polygon_iou(rt_check *check, polygon_iou_call *call
     rt_run_step(&steps, outline_second_step,
                 (int64_t)call->b * ((int64_t)call->m + ((int64_t)call->n * call->aligned)),
                 &call->items);
-    rt_run_step(&steps, measure_step,
-                ((int64_t)call->b * call->n) * ((int64_t)call->m + call->aligned), &call->items);
+    rt_run_step(
+        &steps, measure_step,
+        rt_quotient((((int64_t)call->b * call->n) * ((int64_t)call->m + call->aligned)) + 1023,
+                    1024),
+        &call->items);
     return rt_end_steps(&steps);
 }
 #endif

@@ -86,8 +86,9 @@ RT_ITEM_STEP(pull_weights)
 {
     if (!p->grad_weights.view.data)
         return;
-    const int x = rt_split(&item, p->width), y = rt_split(&item, p->height);
-    const int tap = rt_split(&item, p->t), size = p->kernel_size;
+    /* A row's taps go together, while its gradient is in the cache. */
+    const int x = rt_split(&item, p->width), tap = rt_split(&item, p->t);
+    const int y = rt_split(&item, p->height), size = p->kernel_size;
     const int i = y / p->scale_factor + tap / size % size - size / 2;
     const int j = x / p->scale_factor + tap % size - size / 2;
     const int runs = i >= 0 && i < p->h && j >= 0 && j < p->w ? rt_runs_of(p->c / p->groups) : 0;

@@ -26,6 +26,6 @@ OPS = [
         [POINTS_IN_POLYGONS],
         limits={"v": 1 << 16},
         rules=[in_pairs("polygons", "v")],
-        steps={"decide": "b * n * (m + aligned)"},
+        steps={"decide": "b * (n * aligned + (n + 15) // 16 * m)"},
     )
 ]

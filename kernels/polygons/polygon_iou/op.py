@@ -41,7 +41,7 @@ OPS = [
         steps={
             "outline_first": "b * n",
             "outline_second": f"b * {SECOND}",
-            "measure": "b * n * (m + aligned)",
+            "measure": "(b * n * (m + aligned) + 1023) // 1024",
         },
         workspace={
             "first_outlines": "48 * b * n",

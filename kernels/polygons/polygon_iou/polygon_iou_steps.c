@@ -1,7 +1,9 @@
-/* The IoU of polygons. A thread first notes a polygon's bounds and area, and then takes a pair, of
- * which most end at the bounds. With `aligned`, m is 0. */
+/* The IoU of polygons. A thread first notes a polygon's bounds and area. Most pairs end at the
+ * bounds, so a block lists those of its pairs that do not, and then shares them out. With
+ * `aligned`, m is 0. */
 #include "kernels/generated/polygon_iou.h"
 
+#include "kernels/base/atomics.h"
 #include "kernels/base/steps.h"
 #include "kernels/polygons/hull.h"
 
@@ -49,18 +51,48 @@ RT_FN rt_polygon polygon_of(const outline *own, const void *vertices, rt_i64 fir
     return polygon;
 }
 
-RT_ITEM_STEP(measure)
+typedef struct pair {
+    rt_i64 image, first, second; /* the last two among all outlines */
+    int row, column;
+} pair;
+
+RT_FN pair pair_at(const polygon_iou_call *p, rt_i64 index)
 {
-    const int column = rt_split(&item, p->m + p->aligned);
-    const rt_i64 first = item;
-    const int row = rt_split(&item, p->n);
-    const rt_i64 second = p->aligned ? first : item * p->m + column;
-    const outline *a = (const outline *)p->first_outlines + first,
-                  *b = (const outline *)p->second_outlines + second;
-    rt_real iou = 0;
-    if (rt_bounds_overlap(a->bounds, b->bounds))
-        iou = rt_polygon_iou(polygon_of(a, p->first_vertices, first * p->u / 2),
-                             polygon_of(b, p->second_vertices, second * p->v / 2),
-                             p->mode == RTDET_OVER_FIRST);
-    rt_set(&p->iou, item, row, column, 0, iou);
+    pair own;
+    own.column = rt_split(&index, p->m + p->aligned);
+    own.first = index;
+    own.row = rt_split(&index, p->n);
+    own.image = index;
+    own.second = p->aligned ? own.first : index * p->m + own.column;
+    return own;
+}
+
+RT_BLOCK_STEP(measure)
+{
+    enum { PAIRS = 1024 }; /* as the declaration counts them */
+    RT_SHARED int listed[PAIRS];
+    RT_SHARED rt_atomic listed_count;
+    const outline *firsts = (const outline *)p->first_outlines,
+                  *seconds = (const outline *)p->second_outlines;
+    const rt_i64 left = p->iou.elements - item * PAIRS;
+    if (rt_member() == 0)
+        rt_poke(&listed_count, 0);
+    rt_block_wait();
+    RT_SHARE (i, left < PAIRS ? (int)left : PAIRS) {
+        const pair own = pair_at(p, item * PAIRS + i);
+        if (rt_bounds_overlap(firsts[own.first].bounds, seconds[own.second].bounds))
+            listed[rt_increase(&listed_count, 1)] = i;
+        else
+            rt_set(&p->iou, own.image, own.row, own.column, 0, 0);
+    }
+    rt_block_wait();
+    const int count = rt_peek(&listed_count);
+    RT_SHARE (i, count) {
+        const pair own = pair_at(p, item * PAIRS + listed[i]);
+        const rt_real iou = rt_polygon_iou(
+            polygon_of(firsts + own.first, p->first_vertices, own.first * p->u / 2),
+            polygon_of(seconds + own.second, p->second_vertices, own.second * p->v / 2),
+            p->mode == RTDET_OVER_FIRST);
+        rt_set(&p->iou, own.image, own.row, own.column, 0, iou);
+    }
 }

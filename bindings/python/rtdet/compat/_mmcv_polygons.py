@@ -26,7 +26,8 @@ def nms_quadri(
 ) -> Tensor:  # fmt: skip
     """In mmcv's kernels, labels have no effect."""
     threshold, in_order = _boxes.inclusive_on_host(iou_threshold, dets), _boxes.equal_scores(dets)
-    return order[run("nms_quadrilaterals", dets_sorted[:, :8], in_order, None, threshold, None)]
+    kept = run("nms_quadrilaterals", dets_sorted[:, :8], in_order, None, threshold, None)
+    return order.index_select(0, kept)
 
 
 def convex_iou(pointsets: Tensor, polygons: Tensor, ious: Tensor) -> None:
