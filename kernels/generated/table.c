@@ -22,7 +22,8 @@ extern const rt_op rt_bezier_align_forward_op, rt_bezier_align_backward_op, rt_b
     rt_multilevel_roi_align_backward_op, rt_roi_align_lattice_forward_op,
     rt_roi_align_lattice_backward_op, rt_roi_align_rotated_forward_op,
     rt_roi_align_rotated_backward_op, rt_roi_crop_forward_op, rt_roi_crop_backward_op,
-    rt_roi_pool_forward_op, rt_roi_pool_backward_op, rt_sample_matches_op, rt_select_detections_op,
+    rt_roi_pool_forward_op, rt_roi_pool_backward_op, rt_rotated_feature_align_forward_op,
+    rt_rotated_feature_align_backward_op, rt_sample_matches_op, rt_select_detections_op,
     rt_soft_nms_op, rt_task_aligned_assignment_op;
 
 const rt_op *const rt_ops[] = {&rt_bezier_align_forward_op,
@@ -89,6 +90,8 @@ const rt_op *const rt_ops[] = {&rt_bezier_align_forward_op,
                                &rt_roi_crop_backward_op,
                                &rt_roi_pool_forward_op,
                                &rt_roi_pool_backward_op,
+                               &rt_rotated_feature_align_forward_op,
+                               &rt_rotated_feature_align_backward_op,
                                &rt_sample_matches_op,
                                &rt_select_detections_op,
                                &rt_soft_nms_op,

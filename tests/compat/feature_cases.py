@@ -8,7 +8,7 @@ import torch
 from compat.case import EMPTY, Case, Written, added, f32
 from compat.conv_cases import random
 from compat.region_cases import MMCV, POOLED, RATIO, SCALE, SHAPE, SIZE
-from references import bezier_align, carafe, precise_roi_pool
+from references import bezier_align, carafe, precise_roi_pool, rotated_feature_align
 from support import formulas
 from support.samples import random_rois
 
@@ -103,17 +103,13 @@ def rotation_invariant_cases(rng):
 def refinement_cases(rng):
     x, grad = random(rng, *[(2, 3, 4, 6)] * 2)
     boxes = f32(rng.uniform([-3, -3, 1, 1, -3], [11, 15, 9, 9, 3], (2, 4, 6, 5)))
-    down, right, width, height, angle = np.moveaxis(np.float64(boxes)[..., None], 3, 0)
-    signs = np.array([0, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
-    spokes = (signs.real * width + 1j * signs.imag * height) / 2 * np.exp(1j * angle)
     for points in (1, 5):
-        at = (right + 1j * down + spokes[..., :points]) * SCALE
-        tents = [
-            formulas.clamped_tent(formulas.tensor(a), size)
-            for a, size in ((at.imag, 4), (at.real, 6))
-        ]
         out, by_x = formulas.with_gradients(
-            lambda x, tents=tents: x + torch.einsum("nijph,nijpw,nchw->ncij", *tents, x), [x], grad
+            lambda x, corners=points == 5: rotated_feature_align.reference(
+                x, boxes, SCALE, corners=corners
+            ),
+            [x],
+            grad,
         )
         options = {"spatial_scale": SCALE, "points": points}
         yield Case(MMCV, "rotated_feature_align_forward", [x, boxes, Written(out)], options)

@@ -83,6 +83,16 @@ def test_summed_gradients_repeat_when_asked_to(gpu, name, monkeypatch):
     np.testing.assert_array_equal(*found)
 
 
+def test_the_gradient_of_crowded_boxes_always_repeats(gpu, monkeypatch):
+    draw, found = Draw(0), set()
+    arguments = [f32(draw.normal(size=(2, 3, 9, 11))), f32(draw.random((2, 9, 11, 5))), 1.0]
+    for order in ("forward", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        results = both_ways(ThroughC(gpu), "rotated_feature_align", arguments, {"corners": True})[1]
+        found.add(results[1].tobytes())
+    assert len(found) == 1
+
+
 @EACH
 def test_each_dimension_may_be_empty(host_or_gpu, name):
     for place in itertools.count():

@@ -28,6 +28,7 @@ LINEAR = [
     "roi_align",
     "roi_align_lattice",
     "roi_align_rotated",
+    "rotated_feature_align",
 ]
 LIBRARIES = pytest.mark.parametrize("library", [rtdet, ops], ids=["rtdet", "rtdet.torch"])
 

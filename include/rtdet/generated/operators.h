@@ -36,6 +36,7 @@
 #include "rtdet/generated/roi_align_rotated.h"
 #include "rtdet/generated/roi_crop.h"
 #include "rtdet/generated/roi_pool.h"
+#include "rtdet/generated/rotated_feature_align.h"
 #include "rtdet/generated/sample_matches.h"
 #include "rtdet/generated/select_detections.h"
 #include "rtdet/generated/soft_nms.h"

@@ -1067,6 +1067,28 @@ def roi_pool_backward(
     )
 
 
+def rotated_feature_align_forward(
+    input: Array, boxes: Array, output: Array, *, spatial_scale: float, corners: bool = False
+) -> None:
+    call(_native.rotated_feature_align_forward, (input, boxes), (output,), (spatial_scale, corners))
+
+
+def rotated_feature_align_backward(
+    grad_output: Array,
+    boxes: Array,
+    grad_input: Array,
+    *,
+    spatial_scale: float,
+    corners: bool = False,
+) -> None:
+    call(
+        _native.rotated_feature_align_backward,
+        (grad_output, boxes),
+        (grad_input,),
+        (spatial_scale, corners),
+    )
+
+
 def sample_matches(
     noise: Array, matches: Array, samples: Array, counts: Array, *, most_positives: int
 ) -> None:

@@ -2734,6 +2734,83 @@ FORMS["roi_pool"] = Form(
 )
 
 
+def rotated_feature_align(
+    library: Library, input: Array, boxes: Array, spatial_scale: float, corners: bool
+) -> Any:
+    try:
+        n, c, h, w = input.shape[0], input.shape[1], input.shape[2], input.shape[3]
+    except IndexError:  # C says what is wrong
+        n, c, h, w = 0, 0, 0, 0
+    output = library.empty(input, (n, c, h, w))
+    (output,) = library.call(
+        _native.rotated_feature_align_forward, (input, boxes), (output,), (spatial_scale, corners)
+    )
+    return output
+
+
+def rotated_feature_align_backward(
+    library: Library,
+    grad: Array,
+    boxes: Array,
+    input_shape: Sequence[int],
+    channels_last: bool,
+    spatial_scale: float,
+    corners: bool,
+) -> Any:
+    grad_input = library.empty_map(grad, input_shape, channels_last)
+    return (
+        library.call(
+            _native.rotated_feature_align_backward,
+            (grad, boxes),
+            (grad_input,),
+            (spatial_scale, corners),
+        )
+    )[0]
+
+
+def _keep_rotated_feature_align_backward(
+    library: Library,
+    results: Any,
+    grad: Array,
+    boxes: Array,
+    input_shape: Sequence[int],
+    channels_last: bool,
+    spatial_scale: float,
+    corners: bool,
+) -> Any:
+    return ((boxes,), (spatial_scale, corners))
+
+
+FORMS["rotated_feature_align_backward"] = Form(
+    "rotated_feature_align_backward(Tensor grad, Tensor boxes, SymInt[] input_shape, "
+    "bool channels_last, float spatial_scale, bool corners) -> Tensor",
+    rotated_feature_align_backward,
+    tensors=2,
+    tracked=1,
+    trainable=1,
+    backward="rotated_feature_align",
+    keep=_keep_rotated_feature_align_backward,
+)
+
+
+def _keep_rotated_feature_align(
+    library: Library, results: Any, input: Array, boxes: Array, spatial_scale: float, corners: bool
+) -> Any:
+    return (boxes,), (*library.layout_of(input), spatial_scale, corners)
+
+
+FORMS["rotated_feature_align"] = Form(
+    "rotated_feature_align(Tensor input, Tensor boxes, float spatial_scale, bool "
+    "corners) -> Tensor",
+    rotated_feature_align,
+    tensors=2,
+    tracked=1,
+    trainable=1,
+    backward="rotated_feature_align_backward",
+    keep=_keep_rotated_feature_align,
+)
+
+
 def sample_matches(
     library: Library, noise: Array, matches: Array, size: int, most_positives: int
 ) -> Any:

@@ -76,6 +76,7 @@ __all__ = [
     "roi_align_rotated",
     "roi_crop",
     "roi_pool",
+    "rotated_feature_align",
     "sample_matches",
     "select_detections",
     "sigmoid_focal_loss",
@@ -1218,6 +1219,28 @@ def roi_pool(
         as_number("roi_pool: spatial_scale", spatial_scale),
         0 if rounded else 1,
     )[0]
+
+
+def rotated_feature_align(
+    input: ArrayLike,
+    boxes: ArrayLike | Sequence[ArrayLike],
+    spatial_scale: float = 1.0,
+    *,
+    corners: bool = False,
+) -> jax.Array:
+    """R3Det's: to each pixel of `input` [n, c, h, w], adds the sample at its own box's centre.
+
+    `boxes` [n, h, w, 5] holds y, x, width, height and an angle in radians that turns from x to y.
+    With `corners`, the samples at the box's four corners are added too. Like RoIs, the boxes are constants.
+    """
+    library = BINDING
+    return library.run(
+        "rotated_feature_align",
+        library.array("rotated_feature_align: input", input),
+        as_rois(library, "rotated_feature_align: boxes", boxes, input, 4),
+        as_number("rotated_feature_align: spatial_scale", spatial_scale),
+        bool(corners),
+    )
 
 
 def sample_matches(

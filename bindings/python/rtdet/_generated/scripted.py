@@ -449,6 +449,17 @@ def roi_pool(
     )[0]
 
 
+def rotated_feature_align(
+    input: Tensor,
+    boxes: Union[Tensor, List[Tensor]],
+    spatial_scale: float = 1.0,
+    corners: bool = False,
+) -> Tensor:
+    return torch.ops.rtdet.rotated_feature_align(
+        input, joined_rois(boxes, input, 4), spatial_scale, corners
+    )
+
+
 def sample_matches(
     matches: Tensor, noise: Tensor, size: int, most_positives: int
 ) -> Tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ import torch
 
 from rtdet._generated import entries
 from rtdet._generated.constants import RADIANS_CCW, RADIANS_CW
-from rtdet.compat._bridge import Tensor, by_name, run, widened
+from rtdet.compat._bridge import Tensor, by_name, widened
 
 
 def _carafe_options(kernel_size: int, group_size: int, scale_factor: int) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def prroi_pool_coor_backward(
     )
 
 
-def _turned(pooled: Tensor, rois: Tensor, orientations: int, way: int) -> Tensor:
+def _turn(pooled: Tensor, rois: Tensor, orientations: int, way: int, turned: Tensor) -> None:
     """Moves each RoI's orientation channels on by its angle; with a `way` of -1, the transpose."""
     count, channels, height, width = pooled.shape
     steps = widened(rois[:, 5]) * (orientations / (2 * math.pi))
@@ -92,7 +92,7 @@ def _turned(pooled: Tensor, rois: Tensor, orientations: int, way: int) -> Tensor
         for on in (0, way)
     )
     share = (steps - whole).to(pooled.dtype).view(count, 1, 1, 1)
-    return (near + share * (far - near)).view(pooled.shape)
+    torch.addcmul(near.view(pooled.shape), share, far.sub_(near).view(pooled.shape), out=turned)
 
 
 def _rotated_options(spatial_scale: float, num_samples: int, clockwise: bool) -> dict[str, Any]:
@@ -110,67 +110,42 @@ def riroi_align_rotated_forward(
 ) -> None:  # fmt: skip
     options = _rotated_options(spatial_scale, num_samples, clockwise)
     entries.roi_align_rotated_forward(features, rois, output, **options)
-    output.copy_(_turned(output, rois, num_orientations, 1))
+    _turn(output, rois.detach(), num_orientations, 1, output)
 
 
 def riroi_align_rotated_backward(
     grad: Tensor, rois: Tensor, grad_input: Tensor, pooled_height: int, pooled_width: int,
     spatial_scale: float, num_samples: int, num_orientations: int, clockwise: bool,
 ) -> None:  # fmt: skip
-    turned = _turned(grad, rois, num_orientations, -1)
+    turned = grad.new_empty(grad.shape)
+    _turn(grad.detach(), rois.detach(), num_orientations, -1, turned)
     options = _rotated_options(spatial_scale, num_samples, clockwise)
     entries.roi_align_rotated_backward(turned, rois, grad_input, **options)
 
 
-def _centres_and_corners(boxes: Tensor, scale: float, points: int) -> tuple[Tensor, Tensor]:
-    """x and y, each [..., points]. R3Det takes a box's first number for y."""
-    y, x, width, height = (boxes[..., :4, None] * scale).unbind(-2)
-    if points == 1:
-        return x, y
-    cos, sin = boxes[..., 4:].cos() / 2, boxes[..., 4:].sin() / 2
-    along, across = (
-        torch.cat([0 * width, width, -width, -width, width], -1),
-        torch.cat([0 * height, height, height, -height, -height], -1),
-    )
-    return x + along * cos - across * sin, y + along * sin + across * cos
+def _refining_options(spatial_scale: float, points: int) -> dict[str, Any]:
+    if points not in (1, 5):
+        raise ValueError(f"rotated_feature_align: points is {points}, but must be 1 or 5")
+    return {"spatial_scale": spatial_scale, "corners": points == 5}
 
 
-def _as_aggregation(features: Tensor, boxes: Tensor, scale: float, points: int) -> tuple[Any, ...]:
-    """The samples as the moved taps of a kernel of one row. They are clamped, as RoIAlign's are."""
-    images, channels, height, width = features.shape
-    boxes = widened(boxes.reshape(images, height, width, 5))
-    x, y = _centres_and_corners(boxes, scale, points)
-    weights = ((x >= -1) & (x <= width) & (y >= -1) & (y <= height)).to(x.dtype)
-    rows, columns, taps = (torch.arange(n, device=x.device).to(x.dtype) for n in x.shape[1:])
-    right = x.clamp(0, width - 1) - (columns[:, None] + (taps - points // 2))
-    offsets = torch.stack([right, y.clamp(0, height - 1) - rows[:, None, None]], -1)
-    value = features.permute(0, 2, 3, 1).contiguous().view(images, height * width, 1, channels)
-    tensors = value, offsets.flatten(1, 2)[:, :, None], weights.flatten(1, 2)[:, :, None]
-    return (*tensors, height, width, (1, points), (1, 1), (0, points // 2), (1, 1), 1.0, False)
-
-
-def _add_to(features: Tensor, channels_last: Tensor, total: Tensor) -> None:
-    shape = features.permute(0, 2, 3, 1).shape
-    torch.add(features, channels_last.view(shape).permute(0, 3, 1, 2), out=total)
+def _by_pixels(boxes: Tensor, features: Tensor) -> Tensor:
+    images, _, height, width = features.shape
+    return boxes.reshape(images, height, width, 5)
 
 
 def rotated_feature_align_forward(
     features: Tensor, boxes: Tensor, output: Tensor, spatial_scale: float, points: int
 ) -> None:
-    arguments = _as_aggregation(features.detach(), boxes.detach(), spatial_scale, points)
-    _add_to(features.detach(), run("deform_aggregate", *arguments), output)
+    options = _refining_options(spatial_scale, points)
+    entries.rotated_feature_align_forward(features, _by_pixels(boxes, features), output, **options)
 
 
 def rotated_feature_align_backward(
     grad: Tensor, boxes: Tensor, grad_input: Tensor, spatial_scale: float, points: int
 ) -> None:
-    arguments = _as_aggregation(grad, boxes, spatial_scale, points)
-    wanted = True, False, False
-    _add_to(
-        grad,
-        run("deform_aggregate_backward", arguments[0].flatten(2), *arguments, wanted)[0],
-        grad_input,
-    )
+    options = _refining_options(spatial_scale, points)
+    entries.rotated_feature_align_backward(grad, _by_pixels(boxes, grad), grad_input, **options)
 
 
 ENTRIES = by_name(
