@@ -149,12 +149,16 @@ operator_modules(ms_deform_attn ms_deform_attn_backward deformable/ms_deform_att
   TYPES f16 bf16 f32 f64 EARLY_CUBINS)
 operator_modules(ms_deform_attn ms_deform_attn_backward_by_elements deformable/ms_deform_attn/ms_deform_attn_backward.cu
   TYPES f16 bf16 f32 f64 DEFINES RT_BY_ELEMENTS EARLY_CUBINS)
+operator_modules(ms_deform_attn ms_deform_attn_merged deformable/ms_deform_attn/ms_deform_attn_merged.cu
+  TYPES f16 bf16 f32 HIGHER_TIERS 90:8.1 EARLY_CUBINS)
 operator_modules(ms_deform_attn deform_aggregate_forward deformable/ms_deform_attn/ms_deform_attn_forward.cu
   TYPES f16 bf16 f32 f64 DEFINES ATTENTION_ON_GRID)
 operator_modules(ms_deform_attn deform_aggregate_backward deformable/ms_deform_attn/ms_deform_attn_backward.cu
   TYPES f16 bf16 f32 f64 DEFINES ATTENTION_ON_GRID)
 operator_modules(ms_deform_attn deform_aggregate_backward_by_elements deformable/ms_deform_attn/ms_deform_attn_backward.cu
   TYPES f16 bf16 f32 f64 DEFINES ATTENTION_ON_GRID RT_BY_ELEMENTS)
+operator_modules(ms_deform_attn deform_aggregate_merged deformable/ms_deform_attn/ms_deform_attn_merged.cu
+  TYPES f16 bf16 f32 DEFINES ATTENTION_ON_GRID HIGHER_TIERS 90:8.1)
 
 operator_source(nms boxes/nms/nms.c)
 operator_host_source(nms boxes/nms/nms_cpu.c f32 f64)

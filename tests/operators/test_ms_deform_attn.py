@@ -1,8 +1,14 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
 from support import formulas
+from support.build import DRIVER
 from support.c_api import Result, like, options
 from support.samples import DTYPES, LAYOUTS, NAN, WILD_NUMBERS, assert_close, f32
 
@@ -103,6 +109,13 @@ SHAPES = {
     "more channels than a warp holds": ([(2, 3), (2, 2)], 4, 1, 272, 3),
     "crowded": ([(2, 2)], 70, 1, 16, 2),
 }
+# From sm_90 on, their gradients are merged on the chip.
+ENCODERS = {
+    "several patches, wider than the buckets": ([(3, 37), (7, 3), (1, 1)], None, 2, 16, 4),
+    "one point": ([(26, 11)], None, 1, 32, 1),
+    "rounds that straddle levels": ([(5, 7), (2, 1)], None, 1, 64, 19),
+    "a warp to a team": ([(3, 3)], None, 2, 128, 3),
+}
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -129,6 +142,18 @@ def test_any_thread_order(backend, name):
     assert_close(attend(backend, *arguments), reference(*arguments))
 
 
+@pytest.mark.parametrize("name", ENCODERS)
+def test_merged_gradients(backend, name):
+    dtype = [f32, np.float16, bfloat16][list(ENCODERS).index(name) % 3]
+    arguments = draw(*ENCODERS[name], dtype=dtype)
+    assert_close(attend(backend, *arguments), reference(*arguments))
+
+
+def test_merged_gradients_on_the_floor(floor):
+    arguments = draw(*SHAPES["encoder"])
+    assert_close(attend(floor, *arguments), reference(*arguments))
+
+
 def test_levels_in_any_order_with_rows_to_spare(host_or_gpu):
     value, _, _, *rest = draw([(4, 5), (2, 3)], None, 1, 4, 2)
     arguments = (value, np.int32([[3, 3], [2, 4]]), np.int32([15, 2]), *rest)
@@ -142,16 +167,18 @@ def test_level_that_shares_rows_with_an_earlier_one_gives_nothing(host_or_gpu):
     assert_close(found, expected)
 
 
+@pytest.mark.parametrize("name", ["encoder", "decoder"])
 @pytest.mark.parametrize("index", range(3))
-def test_one_gradient_alone(host_or_gpu, index):
-    arguments = draw(*SHAPES["decoder"])
+def test_one_gradient_alone(host_or_gpu, index, name):
+    arguments = draw(*SHAPES[name])
     assert_close(
         attend(host_or_gpu, *arguments, wanted=[index])[1:], [reference(*arguments)[1 + index]]
     )
 
 
-def test_wild_locations_sample_nothing_not_even_nan(host_or_gpu):
-    value, shapes, starts, locations, weights, grad = draw([(3, 3)], 40, 1, 4, 4)
+@pytest.mark.parametrize("queries", [40, None])
+def test_wild_locations_sample_nothing_not_even_nan(host_or_gpu, queries):
+    value, shapes, starts, locations, weights, grad = draw([(3, 3)], queries, 1, 16, 4)
     wild = f32(
         np.random.default_rng(0).choice(
             [x for x in WILD_NUMBERS if not 0 <= x < 1], locations.shape
@@ -163,8 +190,9 @@ def test_wild_locations_sample_nothing_not_even_nan(host_or_gpu):
 
 
 @pytest.mark.parametrize("culprit", [4, 5], ids=["weight", "gradient"])
-def test_nan_in_a_last_column_reaches_no_other_row_or_level(gpu, culprit):
-    arguments = list(draw([(2, 2), (1, 2)], 1, 1, 4, 1, images=1))
+@pytest.mark.parametrize("queries", [1, None])
+def test_nan_in_a_last_column_reaches_no_other_row_or_level(gpu, culprit, queries):
+    arguments = list(draw([(2, 2), (1, 2)], queries, 1, 16, 1, images=1))
     arguments[3][:] = f32([[0.9, 0.9], [9, 9]])[:, None]
     arguments[culprit][:] = NAN
     assert np.isnan(attend(gpu, *arguments)[1]).any(3).ravel().tolist() == [0, 0, 0, 1, 0, 0]
@@ -209,3 +237,26 @@ def test_repeatable_gradient_of_crowded_points(gpu, monkeypatch, queries, points
         gradients.add(found[1].tobytes())
     assert len(gradients) == 1
     assert_close(found, reference(*inputs, locations, weights, grad)[:2])
+
+
+@pytest.mark.skipif(DRIVER == "real", reason="a real GPU takes its own path in the tests above")
+def test_the_same_on_a_gpu_that_merges_gradients():
+    """A process keeps its emulated GPU, which is otherwise an sm_86."""
+    files = __file__, Path(__file__).with_name("test_deform_aggregate.py")
+    chosen = "(merged or layers or wild or nan or (alone and encoder)) and not host"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qs",
+        "-p",
+        "no:cacheprovider",
+        "-k",
+        chosen,
+        *files,
+    ]
+    variables = {**os.environ, "EMULATED_GPUS": "90", "RTDET_LOG": "info"}
+    result = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout
+    for family in ("ms_deform_attn", "deform_aggregate"):
+        assert all(f"{family}_merged_{type} " in result.stderr for type in ("f16", "bf16", "f32"))

@@ -27,10 +27,12 @@ REBUILT_MODULES = [
 
 
 def assert_assembles(modules, package, end, folder):
-    """For the oldest or the newest GPU of that ptxas, as `end` is min or max."""
+    """For the oldest or the newest GPU of that ptxas, as `end` is min or max. No driver gets
+    the PTX of a tier for a GPU that it does not know."""
     ptxas = nvidia_file(package, "ptxas")
     targets = {int(sm) for sm in re.findall(r"'sm_(\d+)'", output_of(ptxas, "--help"))}
     images = [(n, i) for n, m in modules.items() for i in m.images if i.kind == formats.PTX]
+    images = [(name, image) for name, image in images if image.sm <= max(targets)]
     assert images
     for name, image in images:
         (folder / f"{name}.ptx").write_bytes(image.contents)

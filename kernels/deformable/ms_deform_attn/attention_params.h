@@ -13,6 +13,14 @@
  */
 #define ATTENTION_RUN 4
 #define ATTENTION_RUN_LANES 8
+/* See window_taps.cuh: a block's threads, and the vectors in a line of the L1 cache. */
+#define WINDOW_THREADS 256
+#define WINDOW_VECTORS 8
+/* See ms_deform_attn_merged.cu: the points of a thread in a round, and the channels of a lane. */
+#define MERGING_THREADS 256
+#define MERGING_POINTS 2
+#define MERGING_BLOCKS 4
+#define MERGING_CHANNELS 4
 
 /* Rows of the values. One that is not sound has no height. */
 typedef struct attention_level {
@@ -30,6 +38,7 @@ typedef struct attention_grid {
     int is_used;
     int size[2], kernel_size[2], stride[2], padding[2], dilation[2];
     int skipped_tap; /* or the number of taps */
+    int output_height;
     rt_radix output_width, kernel_height;
     double offset_scale;
 } attention_grid;
@@ -54,6 +63,10 @@ typedef struct attention_params {
     rt_cell_lists lists;
 
     attention_grid grid;
+    rt_radix head_parts, lane_groups; /* a head's threads, and the groups that all heads' make */
+    rt_radix round_points;            /* of a query, when gradients are merged */
+    int tile_queries;
+    rt_view sums; /* float32, shaped as grad_value */
 } attention_params;
 
 #endif

@@ -98,6 +98,7 @@ typedef struct attention_point {
     int rows[4];
     int is_there[2][2]; /* [axis][low, high] */
     rt_point point;     /* but for its index */
+    int top, left;      /* from -1 on */
 } attention_point;
 
 typedef struct point_inputs {
@@ -117,27 +118,54 @@ RT_FN head_points points_of_head(const attention_params *p, query_head who)
     return head;
 }
 
+RT_FN int half_window(const attention_grid *grid, int axis)
+{
+    return grid->dilation[axis] * (grid->kernel_size[axis] - 1) / 2;
+}
+
+RT_FN rt_real centre_of_window(const attention_grid *grid, int axis, int query)
+{
+    const int column = rt_take_small_digit(&query, grid->output_width);
+    return (rt_real)((axis == RT_X ? column : query) * grid->stride[axis] - grid->padding[axis] +
+                     half_window(grid, axis));
+}
+
 /* In pixels. The scale moves a tap from the window's centre, as it does the offset. */
+RT_FN rt_real moved_tap(const attention_grid *grid, rt_real centre, int apart, rt_real offset)
+{
+    return centre + rt_mul((rt_real)apart + offset, (rt_real)grid->offset_scale);
+}
+
 RT_FN rt_real place_on_grid(const attention_grid *grid, int axis, int query, int tap,
                             rt_real offset)
 {
     tap += tap >= grid->skipped_tap;
-    const int column = rt_take_small_digit(&query, grid->output_width);
     const int down = rt_take_small_digit(&tap, grid->kernel_height);
-    const int half = grid->dilation[axis] * (grid->kernel_size[axis] - 1) / 2;
-    const int centre =
-        (axis == RT_X ? column : query) * grid->stride[axis] - grid->padding[axis] + half;
-    const int apart = (axis == RT_X ? tap : down) * grid->dilation[axis] - half;
-    return (rt_real)centre + rt_mul((rt_real)apart + offset, (rt_real)grid->offset_scale);
+    const int apart = (axis == RT_X ? tap : down) * grid->dilation[axis] - half_window(grid, axis);
+    return moved_tap(grid, centre_of_window(grid, axis, query), apart, offset);
+}
+
+/* As rt_load_reals, with the loads of the values' own type in flight at once too. */
+RT_FN void load_numbers(const rt_view *view, rt_i64 at, rt_i64 step, int count, rt_real *numbers)
+{
+#ifdef rt_widen_pair
+    if (view->type == RT_TYPE) {
+        RT_UNROLL
+        for (int i = 0; i < count; i++)
+            numbers[i] = rt_widen(((const rt_scalar *)view->data)[at + i * step]);
+        return;
+    }
+#endif
+    rt_load_reals(view, at, step, count, numbers);
 }
 
 RT_FN point_inputs load_point(const attention_params *p, head_points head, int level, int within)
 {
     rt_real at[2], weight;
-    rt_load_reals(&p->locations.view, head.location + offset_in_head(&p->locations, level, within),
-                  p->locations.y_stride, 2, at);
-    rt_load_reals(&p->weights.view, head.weight + offset_in_head(&p->weights, level, within), 0, 1,
-                  &weight);
+    load_numbers(&p->locations.view, head.location + offset_in_head(&p->locations, level, within),
+                 p->locations.y_stride, 2, at);
+    load_numbers(&p->weights.view, head.weight + offset_in_head(&p->weights, level, within), 0, 1,
+                 &weight);
     if (is_on_grid(p)) {
         at[0] = place_on_grid(&p->grid, RT_X, head.query, within, at[0]);
         at[1] = place_on_grid(&p->grid, RT_Y, head.query, within, at[1]);
@@ -157,16 +185,22 @@ RT_FN rt_real gain_of(const attention_params *p, int size)
     return is_on_grid(p) ? (rt_real)p->grid.offset_scale : (rt_real)size;
 }
 
+/* As in mmcv, a coordinate of exactly -1 has no gradient either. */
+RT_FN int reaches_level(rt_real x, rt_real y, attention_level level)
+{
+    return y > -1 && y < (rt_real)level.height && x > -1 && x < (rt_real)level.width;
+}
+
 RT_FN attention_point locate_point(const attention_params *p, point_inputs inputs,
                                    attention_level level)
 {
     const rt_real x = in_pixels(p, inputs.x, level.width), y = in_pixels(p, inputs.y, level.height);
-    attention_point located = {{-1, 0, 0, 0}, {{0, 0}, {0, 0}}, {0, 0, 0, 0}};
-    /* As in mmcv, a coordinate of exactly -1 has no gradient either. */
-    if (!(level.height > 0 && y > -1 && y < (rt_real)level.height && x > -1 &&
-          x < (rt_real)level.width))
+    attention_point located = {{-1, 0, 0, 0}, {{0, 0}, {0, 0}}, {0, 0, 0, 0}, 0, 0};
+    if (!(level.height > 0 && reaches_level(x, y, level)))
         return located;
     const int top = (int)rt_floor(y), left = (int)rt_floor(x);
+    located.top = top;
+    located.left = left;
     located.is_there[RT_Y][0] = top >= 0;
     located.is_there[RT_Y][1] = top + 1 < level.height;
     located.is_there[RT_X][0] = left >= 0;

@@ -22,22 +22,26 @@ RT_FN const attention_level *stage_levels(const attention_params &p)
     return levels;
 }
 
-// With as many queries as rows, they are taken for the levels' pixels, and go down strips of each
-// level: so a block's queries make a patch. If the guess is wrong, it is only another order.
-RT_FN int query_at(const attention_params &p, const attention_level *levels, int place)
+// The pixel at a place in an order that goes down strips of a map, so that a run makes a patch.
+RT_FN int in_strips(rt_u32 place, int height, int map_width)
 {
     constexpr rt_u32 STRIP = 8;
+    const rt_u32 left = place / (STRIP * height) * STRIP, rest = place - left * height;
+    const rt_u32 width = rt_min(map_width - left, STRIP),
+                 row = width == STRIP ? rest / STRIP : rest / width;
+    return row * map_width + left + (rest - row * width);
+}
+
+// With as many queries as rows, they are taken for the levels' pixels. If the guess is wrong, it is
+// only another order.
+RT_FN int query_at(const attention_params &p, const attention_level *levels, int place)
+{
     RT_NO_UNROLL
     for (int i = 0; p.queries == p.rows && i < p.level_count; i++) {
         const attention_level level = levels[i];
         const rt_u32 within = place - level.start;
-        if (within >= (rt_u32)(level.height * level.width))
-            continue;
-        const rt_u32 left = within / (STRIP * level.height) * STRIP,
-                     rest = within - left * level.height;
-        const rt_u32 width = rt_min(level.width - left, STRIP),
-                     row = width == STRIP ? rest / STRIP : rest / width;
-        return level.start + row * level.width + left + (rest - row * width);
+        if (within < (rt_u32)(level.height * level.width))
+            return level.start + in_strips(within, level.height, level.width);
     }
     return place;
 }
@@ -57,6 +61,18 @@ RT_FN team team_of_thread(const attention_params &p, const attention_level *leve
     return {{image, query_at(p, levels, rt_min(place, p.queries - 1)), head},
             place < p.queries,
             (int)threadIdx.x & (p.team_width - 1)};
+}
+
+// Keeps the compiler from making an address anew in each turn of a loop.
+template <typename T> RT_FN T *kept(T *in_global_memory)
+{
+#ifdef __CUDACC_RTC__
+    size_t address = __cvta_generic_to_global(in_global_memory);
+    asm volatile("" : "+l"(address));
+    return (T *)__cvta_global_to_generic(address);
+#else
+    return in_global_memory;
+#endif
 }
 
 // A lane's channels in the rows of one head: `count` of them, which may be 0 or less.
@@ -127,6 +143,18 @@ RT_FN int slot_of(rt_u32 thread)
 struct alignas(16) corner_reals {
     rt_real at[4];
 };
+
+// The sum of dots.at[lane % 4] over four lanes. They trade halves, which saves most of the
+// shuffles.
+RT_FN rt_real sum_of_own_corner(corner_reals dots, int lane)
+{
+    const bool is_right = lane & 1, is_lower = lane & 2;
+    const rt_real upper = (is_right ? dots.at[1] : dots.at[0]) +
+                          __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[0] : dots.at[1], 1);
+    const rt_real lower = (is_right ? dots.at[3] : dots.at[2]) +
+                          __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[2] : dots.at[3], 1);
+    return (is_lower ? lower : upper) + __shfl_xor_sync(RT_ALL_LANES, is_lower ? upper : lower, 2);
+}
 
 struct own_point {
     int level, within;

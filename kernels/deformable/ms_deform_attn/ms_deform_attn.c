@@ -123,6 +123,7 @@ static attention_params grid_params_of(const deform_aggregate_call *call, const 
                               .skipped_tap = call->skip_centre ? call->p / 2 : call->p,
                               .kernel_height = rt_make_radix(call->kernel_size[RT_Y]),
                               .offset_scale = call->offset_scale};
+    p.grid.output_height = windows_along(&p.grid, RT_Y);
     p.grid.output_width = rt_make_radix(windows_along(&p.grid, RT_X));
     return p;
 }

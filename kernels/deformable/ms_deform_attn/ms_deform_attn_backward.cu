@@ -85,18 +85,6 @@ RT_FN void add_dots(const lane_rows<VECTORIZED> &values, point_rows rows, const 
         dots.at[corner] += rt_dot(grad, rt_widen_vector(pixels[corner]));
 }
 
-// The sum of dots.at[lane % 4] over four lanes. They trade halves, which saves most of the
-// shuffles.
-RT_FN rt_real sum_of_own_corner(corner_reals dots, int lane)
-{
-    const bool is_right = lane & 1, is_lower = lane & 2;
-    const rt_real upper = (is_right ? dots.at[1] : dots.at[0]) +
-                          __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[0] : dots.at[1], 1);
-    const rt_real lower = (is_right ? dots.at[3] : dots.at[2]) +
-                          __shfl_xor_sync(RT_ALL_LANES, is_right ? dots.at[2] : dots.at[3], 1);
-    return (is_lower ? lower : upper) + __shfl_xor_sync(RT_ALL_LANES, is_lower ? upper : lower, 2);
-}
-
 // Adds each point's products with the gradient to the table, for one vector of each lane.
 RT_FN void add_round_dots(const attention_params &p, const team &us, int vector, round_table &table)
 {

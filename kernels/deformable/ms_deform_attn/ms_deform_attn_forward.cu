@@ -74,3 +74,7 @@ RT_KERNEL(attend_by_elements, ATTENTION_THREADS, 1, const attention_params p)
 {
     attend<false>(p);
 }
+
+#if defined(ATTENTION_ON_GRID) && RT_TYPE != RT_F64
+#include "kernels/deformable/ms_deform_attn/window_taps.cuh"
+#endif

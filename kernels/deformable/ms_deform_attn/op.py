@@ -91,7 +91,7 @@ def modules(name: str, *defines: str) -> list[Module]:
             ("backward", "backward", []),
             ("backward_by_elements", "backward", ["RT_BY_ELEMENTS"]),
         )
-    ]
+    ] + [Module(f"{name}_merged", "f16 bf16 f32", f"{NAME}_merged.cu", " ".join(defines), "90:8.1")]
 
 
 OPS = [
