@@ -119,7 +119,7 @@ def test_wild_numbers_cause_no_stray_access_or_hang(host_or_gpu, name, seed):
 
     for result in both_ways(ThroughC(host_or_gpu), name, *tree_map_only(np.ndarray, wild, tame))[1]:
         if result.dtype.kind == "i" and name not in ("mask_scores", "connected_components"):
-            assert ((result >= -2) & (result <= max(most, result.shape[-1]))).all()
+            assert ((result >= -2) & (result <= max((most, *result.shape[-1:])))).all()
 
 
 @pytest.mark.parametrize(

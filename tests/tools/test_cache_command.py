@@ -228,7 +228,7 @@ def test_help_has_examples(machine, command):
         ("warm --arch=", "must be GPU architectures"),
         ("warm --arch 86 --driver 535.104", "must be a CUDA version"),
         ("warm --driver 12.2", "--driver needs --arch"),
-        ("warm --op nmss", 'there is no operator "nmss"; there are: bezier_align, box_iou,'),
+        ("warm --op nmss", 'there is no operator "nmss"; there are: ball_query, bezier_align,'),
         ("prune --max-size -1", "must be a size"),
         ("prune --max-size 99999999999T", "must be a size"),
         ("prune --older-than 30", "must be an age"),

@@ -7,7 +7,7 @@ import re
 from generate import c_steps
 from generate.c_expressions import in_c
 from generate.c_headers import comment, enumeration, field_of, guarded, prototypes, range_of
-from generate.language import Enum, In, Op, Option, Out, Rule, Types, between
+from generate.language import LENGTHS, Enum, In, Op, Option, Out, Rule, Types, between
 from generate.model import (
     ALL_DECLARATIONS,
     MOST_LISTED,
@@ -54,9 +54,10 @@ def _option_check(option: Option) -> str:
     name, value, limit = option.name, f"call.{option.name}", option.limit
     if option.kind == "numbers":
         return f'{value} = options.{name};\nrt_expect(check, {value}, "{name} is NULL");\n'
-    if option.kind == "four":
+    length = LENGTHS.get(str(option.kind))
+    if length:
         return (
-            f"for (int i = 0; i < 4; i++) {{\n{value}[i] = options.{name}[i];\n"
+            f"for (int i = 0; i < {length}; i++) {{\n{value}[i] = options.{name}[i];\n"
             f"if (!({in_c(limit.holds, f'{value}[i]'.format)}))\n"
             f'rt_refuse_number(check, "one of {name}", {value}[i], "{limit.words}");\n}}\n'
         )
@@ -222,7 +223,8 @@ def _entry(folder: Folder, entry: Entry) -> str:
 
 
 _OPTION_TYPES = {"number": "NUMBER, 1", "threshold": "NUMBER, 1", "flag": "FLAG, 1",
-                 "pair": "INTEGER, 2", "four": "NUMBER, 4", "numbers": f"NUMBER_LIST, {MOST_LISTED}"}  # fmt: skip
+                 "pair": "INTEGER, 2", "three": "NUMBER, 3", "four": "NUMBER, 4",
+                 "numbers": f"NUMBER_LIST, {MOST_LISTED}"}  # fmt: skip
 
 
 def _operator(folder: Folder, op: Op) -> str:

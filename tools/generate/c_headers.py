@@ -16,7 +16,7 @@ from generate.model import (
 )
 
 _FIELDS = {"number": "double {}", "threshold": "double {}", "pair": "int32_t {}[2]",
-           "four": "double {}[4]", "numbers": "const double *{}"}  # fmt: skip
+           "three": "double {}[3]", "four": "double {}[4]", "numbers": "const double *{}"}  # fmt: skip
 
 
 def field_of(option: Option, integer: str = "int32_t") -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from generate.c_expressions import in_c
 from generate.language import FLOATS, NUMBERS, Op
-from generate.model import Entry
+from generate.model import Entry, entries_of
 
 
 def declarations(op: Op) -> str:
@@ -12,11 +12,15 @@ def declarations(op: Op) -> str:
     text = f"#define RT_STEP_SYMBOL(name) {op.name}_##name\n"
     if op.steps:
         return f"{text}#define RT_PARAMS {op.name}_call\n"
+    bodies = "\n".join(
+        f"rtdet_status rt_{entry.name}(rt_check *check, const {op.name}_call *call);"
+        for entry in entries_of(op)
+    )
     return f"""{text}
         #ifndef __cplusplus
         #include <ops/check.h>
 
-        rtdet_status rt_{op.name}(rt_check *check, const {op.name}_call *call);
+        {bodies}
         #endif
         """
 

@@ -91,11 +91,14 @@ def between(least: int, most: int) -> Limit:
     return Limit(f"x >= {least} and x <= {most}", f"from {least} to {most}")
 
 
+LENGTHS = {"three": 3, "four": 4}
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
     # "number", "threshold" (a number that has no derivative), "integer", "flag", "pair" (of
-    # integers), "four" (numbers), "numbers" (one for each listed tensor), or an Enum.
+    # integers), "three" or "four" (numbers), "numbers" (one for each listed tensor), or an Enum.
     kind: str | Enum
     default: Any = None  # for Python's calls that leave it out
     limit: Limit = ANY

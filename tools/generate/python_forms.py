@@ -26,6 +26,7 @@ _SCHEMA_TYPES = {
     "threshold": "float",
     "flag": "bool",
     "numbers": "float[]",
+    "three": "float[]",
     "four": "float[]",
 }
 _ANNOTATIONS = {"Tensor": "Array", "SymInt": "int"}

@@ -30,7 +30,7 @@ _BINDINGS = {
                    ("allow_tf32", "deterministic")),
 }  # fmt: skip
 _READERS = {"number": "as_number", "threshold": "as_threshold", "integer": "as_integer",
-            "pair": "as_pair", "numbers": "as_numbers", "four": "as_four"}  # fmt: skip
+            "pair": "as_pair", "numbers": "as_numbers", "three": "as_three", "four": "as_four"}  # fmt: skip
 _SIZE_PAIRS = {"output_size", "image_size"}  # each a height and a width
 
 
@@ -74,13 +74,14 @@ def _read(op: Op, label: str, name: str, means: str, default: str) -> tuple[str,
             f"{start}{words}.index({name})",
         )
     if option:
-        annotation = {"int[]": "int | Sequence[int]", "float[]": "Sequence[float]"}
+        numbers = "tuple[float, float, float]" if option.kind == "three" else "Sequence[float]"
+        annotation = {"int[]": "int | Sequence[int]", "float[]": numbers}
         reading = (
             f"bool({name})"
             if option.kind == "flag"
             else f"{_READERS[str(option.kind)]}({label}, {name})"
         )
-        scripted = f"list({name})" if option.kind in ("four", "pair") else name
+        scripted = f"list({name})" if option.kind in ("three", "four", "pair") else name
         return annotation.get(type_of_option(option), type_of_option(option)), reading, scripted
     return type(ast.literal_eval(default)).__name__, name, name
 
@@ -161,6 +162,7 @@ def _function(op: Op, function: Function, name: str, binding: Binding) -> str:
 
 _SCRIPTED_TYPES = {"{0} | Sequence[{0}]": "Union[Tensor, List[Tensor]]", "{} | Sequence[Any]": "Tensor",
                    "int | Sequence[int]": "BroadcastingList2[int]",
+                   "tuple[float, float, float]": "Tuple[float, float, float]",
                    "Sequence[float]": "Tuple[float, float, float, float]"}  # fmt: skip
 
 

@@ -37,11 +37,19 @@ def as_numbers(name: str, values: Any) -> list[float]:
     return [as_number(name, value) for value in values]
 
 
-def as_four(name: str, values: Any) -> list[float]:
+def _as_so_many(name: str, values: Any, count: int, word: str) -> list[float]:
     numbers = as_numbers(name, values)
-    if len(numbers) != 4:
-        raise ValueError(f"{name} is {values!r}, but must be four numbers")
+    if len(numbers) != count:
+        raise ValueError(f"{name} is {values!r}, but must be {word} numbers")
     return numbers
+
+
+def as_three(name: str, values: Any) -> list[float]:
+    return _as_so_many(name, values, 3, "three")
+
+
+def as_four(name: str, values: Any) -> list[float]:
+    return _as_so_many(name, values, 4, "four")
 
 
 def as_integer(name: str, value: Any) -> int:

@@ -12,6 +12,18 @@ from rtdet._library import Array
 from rtdet.compat._bridge import call, library
 
 
+def ball_query(
+    points: Array,
+    queries: Array,
+    counts: Array,
+    indices: Array,
+    *,
+    radius: float,
+    min_radius: float = 0.0,
+) -> None:
+    call(_native.ball_query, (points, queries, counts), (indices,), (radius, min_radius))
+
+
 def bezier_align_forward(
     input: Array,
     rois: Array,
@@ -83,6 +95,18 @@ def box_iou_rotated(
     boxes1: Array, boxes2: Array, iou: Array, *, angle: int, mode: int = 0, aligned: bool = False
 ) -> None:
     call(_native.box_iou_rotated, (boxes1, boxes2), (iou,), (angle, mode, aligned))
+
+
+def box_query(
+    points: Array,
+    boxes: Array,
+    indices: Array,
+    counts: Array,
+    *,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> None:
+    call(_native.box_query, (points, boxes), (indices, counts), (from_bottom, margin))
 
 
 def carafe_forward(
@@ -420,6 +444,12 @@ def fold_batch_norm(
     call(_native.fold_batch_norm, (weight, bias, mean, variance), (scale, shift), (eps,))
 
 
+def furthest_point_sample(
+    points: Array, mask: Array, indices: Array, *, precomputed: bool = False
+) -> None:
+    call(_native.furthest_point_sample, (points, mask), (indices,), (precomputed,))
+
+
 def lane_nms(
     lanes: Array,
     spans: Array,
@@ -654,6 +684,12 @@ def deform_aggregate_backward(
     )
 
 
+def nearest_points(
+    points: Array, queries: Array, counts: Array, distances: Array, indices: Array
+) -> None:
+    call(_native.nearest_points, (points, queries, counts), (distances, indices), ())
+
+
 def nms(
     boxes: Array,
     scores: Array,
@@ -780,6 +816,18 @@ def penalized_iou_backward(
     )
 
 
+def points_in_boxes(
+    points: Array,
+    boxes: Array,
+    inside: Array,
+    *,
+    first: bool = False,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> None:
+    call(_native.points_in_boxes, (points, boxes), (inside,), (first, from_bottom, margin))
+
+
 def points_in_polygons(
     points: Array, polygons: Array, inside: Array, *, aligned: bool = False
 ) -> None:
@@ -796,6 +844,45 @@ def polygon_iou(
     hull: bool = False,
 ) -> None:
     call(_native.polygon_iou, (polygons1, polygons2), (iou,), (mode, aligned, hull))
+
+
+def pool_points_forward(
+    features: Array,
+    weights: Array,
+    sources: Array,
+    targets: Array,
+    output: Array,
+    winners: Array = None,
+    *,
+    reduction: int = 0,
+    grouped: bool = False,
+) -> None:
+    call(
+        _native.pool_points_forward,
+        (features, weights, sources, targets),
+        (output, winners),
+        (reduction, grouped),
+    )
+
+
+def pool_points_backward(
+    grad_output: Array,
+    features: Array,
+    weights: Array = None,
+    sources: Array = None,
+    targets: Array = None,
+    grad_features: Array = None,
+    grad_weights: Array = None,
+    *,
+    reduction: int = 0,
+    grouped: bool = False,
+) -> None:
+    call(
+        _native.pool_points_backward,
+        (grad_output, features, weights, sources, targets),
+        (grad_features, grad_weights),
+        (reduction, grouped),
+    )
 
 
 def precise_roi_pool_forward(
@@ -1185,4 +1272,26 @@ def task_aligned_assignment(
         (scores, boxes, points, target_boxes, labels, counts),
         (matches, weights),
         (top_k, final_top_k, alpha, beta, min_side, eps),
+    )
+
+
+def voxelize(
+    points: Array,
+    voxels: Array,
+    cells: Array,
+    sizes: Array,
+    owners: Array = None,
+    count: Array = None,
+    point_cells: Array = None,
+    *,
+    voxel_size: Sequence[float],
+    low: Sequence[float],
+    high: Sequence[float],
+    reversed: bool = False,
+) -> None:
+    call(
+        _native.voxelize,
+        (points,),
+        (voxels, cells, sizes, owners, count, point_cells),
+        (voxel_size, low, high, reversed),
     )

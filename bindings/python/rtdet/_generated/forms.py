@@ -14,6 +14,34 @@ from rtdet._library import Array, Form, Library
 FORMS: dict[str, Form] = {}
 
 
+def ball_query(
+    library: Library,
+    points: Array,
+    queries: Array,
+    counts: Array | None,
+    k: int,
+    radius: float,
+    min_radius: float,
+) -> Any:
+    try:
+        b, m = points.shape[:-2], queries.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, m = (), 0
+    indices = library.empty(points, (*b, m, k), library.index_type)
+    (indices,) = library.call(
+        _native.ball_query, (points, queries, counts), (indices,), (radius, min_radius)
+    )
+    return indices
+
+
+FORMS["ball_query"] = Form(
+    "ball_query(Tensor points, Tensor queries, Tensor? counts, SymInt k, float "
+    "radius, float min_radius) -> Tensor",
+    ball_query,
+    tensors=3,
+)
+
+
 def bezier_align(
     library: Library,
     input: Array,
@@ -213,6 +241,37 @@ FORMS["box_iou_rotated"] = Form(
     box_iou_rotated,
     tensors=2,
     tracked=2,
+)
+
+
+def box_query(
+    library: Library,
+    points: Array,
+    boxes: Array,
+    k: int,
+    bins_x: int,
+    bins_y: int,
+    bins_z: int,
+    from_bottom: bool,
+    margin: float,
+) -> Any:
+    try:
+        b, m = points.shape[:-2], boxes.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, m = (), 0
+    indices = library.empty(points, (*b, m, bins_x, bins_y, bins_z, k), library.index_type)
+    counts = library.empty(points, (*b, m, bins_x, bins_y, bins_z), "int32")
+    (indices, counts) = library.call(
+        _native.box_query, (points, boxes), (indices, counts), (from_bottom, margin)
+    )
+    return indices, counts
+
+
+FORMS["box_query"] = Form(
+    "box_query(Tensor points, Tensor boxes, SymInt k, SymInt bins_x, SymInt bins_y, "
+    "SymInt bins_z, bool from_bottom, float margin) -> (Tensor, Tensor)",
+    box_query,
+    tensors=2,
 )
 
 
@@ -932,6 +991,27 @@ FORMS["fold_batch_norm"] = Form(
 )
 
 
+def furthest_point_sample(
+    library: Library, points: Array, mask: Array | None, k: int, precomputed: bool
+) -> Any:
+    try:
+        b = points.shape[:-2]
+    except IndexError:  # C says what is wrong
+        b = ()
+    indices = library.empty(points, (*b, k), library.index_type)
+    (indices,) = library.call(
+        _native.furthest_point_sample, (points, mask), (indices,), (precomputed,)
+    )
+    return indices
+
+
+FORMS["furthest_point_sample"] = Form(
+    "furthest_point_sample(Tensor points, Tensor? mask, SymInt k, bool precomputed) -> Tensor",
+    furthest_point_sample,
+    tensors=2,
+)
+
+
 def lane_nms(
     library: Library, lanes: Array, spans: Array, scores: Array, max_output: int, threshold: float
 ) -> Any:
@@ -1420,6 +1500,29 @@ FORMS["deform_aggregate"] = Form(
 )
 
 
+def nearest_points(
+    library: Library, points: Array, queries: Array, counts: Array | None, k: int
+) -> Any:
+    try:
+        b, m = points.shape[:-2], queries.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, m = (), 0
+    distances = library.empty(points, (*b, m, k), library.real_type(points, queries))
+    indices = library.empty(points, (*b, m, k), library.index_type)
+    (distances, indices) = library.call(
+        _native.nearest_points, (points, queries, counts), (distances, indices), ()
+    )
+    return distances, indices
+
+
+FORMS["nearest_points"] = Form(
+    "nearest_points(Tensor points, Tensor queries, Tensor? counts, SymInt k) -> (Tensor, Tensor)",
+    nearest_points,
+    tensors=3,
+    tracked=2,
+)
+
+
 def nms(
     library: Library,
     boxes: Array,
@@ -1768,6 +1871,32 @@ FORMS["penalized_iou"] = Form(
 )
 
 
+def points_in_boxes(
+    library: Library, points: Array, boxes: Array, first: bool, from_bottom: bool, margin: float
+) -> Any:
+    try:
+        b, n, m = points.shape[:-2], points.shape[-2], boxes.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    inside = (
+        library.empty(points, (*b, n), library.index_type)
+        if first
+        else library.empty(points, (*b, n, m), "bool")
+    )
+    (inside,) = library.call(
+        _native.points_in_boxes, (points, boxes), (inside,), (first, from_bottom, margin)
+    )
+    return inside
+
+
+FORMS["points_in_boxes"] = Form(
+    "points_in_boxes(Tensor points, Tensor boxes, bool first, bool from_bottom, float "
+    "margin) -> Tensor",
+    points_in_boxes,
+    tensors=2,
+)
+
+
 def points_in_polygons(library: Library, points: Array, polygons: Array, aligned: bool) -> Any:
     try:
         b, n, m = points.shape[:-2], points.shape[-2], polygons.shape[-2]
@@ -1812,6 +1941,91 @@ FORMS["polygon_iou"] = Form(
     polygon_iou,
     tensors=2,
     tracked=2,
+)
+
+
+def pool_points(
+    library: Library,
+    features: Array,
+    weights: Array | None,
+    sources: Array | None,
+    targets: Array | None,
+    size: int,
+    reduction: int,
+    grouped: bool,
+) -> Any:
+    try:
+        b, c = features.shape[:-2], features.shape[-1]
+    except IndexError:  # C says what is wrong
+        b, c = (), 0
+    output = library.empty(features, (*b, size, c))
+    winners = None
+    (output, winners) = library.call(
+        _native.pool_points_forward,
+        (features, weights, sources, targets),
+        (output, winners),
+        (reduction, grouped),
+    )
+    return output
+
+
+def pool_points_backward(
+    library: Library,
+    grad: Array,
+    features: Array,
+    weights: Array | None,
+    sources: Array | None,
+    targets: Array | None,
+    size: int,
+    reduction: int,
+    grouped: bool,
+    wanted: Sequence[bool],
+) -> Any:
+    grad_features = library.empty_like(features) if wanted[0] else None
+    grad_weights = library.empty_like(weights) if wanted[1] else None
+    (grad_features, grad_weights) = library.call(
+        _native.pool_points_backward,
+        (grad, features, weights, sources, targets),
+        (grad_features, grad_weights),
+        (reduction, grouped),
+    )
+    return (grad_features, grad_weights)
+
+
+FORMS["pool_points_backward"] = Form(
+    "pool_points_backward(Tensor grad, Tensor features, Tensor? weights, Tensor? "
+    "sources, Tensor? targets, SymInt size, int reduction, bool grouped, bool[] "
+    "wanted) -> (Tensor, Tensor)",
+    pool_points_backward,
+    tensors=5,
+    tracked=5,
+    takes_wanted=True,
+)
+
+
+def _keep_pool_points(
+    library: Library,
+    results: Any,
+    features: Array,
+    weights: Array | None,
+    sources: Array | None,
+    targets: Array | None,
+    size: int,
+    reduction: int,
+    grouped: bool,
+) -> Any:
+    return (features, weights, sources, targets), (size, reduction, grouped)
+
+
+FORMS["pool_points"] = Form(
+    "pool_points(Tensor features, Tensor? weights, Tensor? sources, Tensor? targets, "
+    "SymInt size, int reduction, bool grouped) -> Tensor",
+    pool_points,
+    tensors=4,
+    tracked=2,
+    trainable=2,
+    backward="pool_points_backward",
+    keep=_keep_pool_points,
 )
 
 
@@ -3012,4 +3226,42 @@ FORMS["task_aligned_assignment"] = Form(
     task_aligned_assignment,
     tensors=6,
     tracked=4,
+)
+
+
+def voxelize(
+    library: Library,
+    points: Array,
+    max_voxels: int,
+    max_points: int,
+    voxel_size: Sequence[float],
+    low: Sequence[float],
+    high: Sequence[float],
+) -> Any:
+    try:
+        c, n = points.shape[1], points.shape[0]
+    except IndexError:  # C says what is wrong
+        c, n = 0, 0
+    voxels = library.empty(points, (max_voxels, max_points, c))
+    cells = library.empty(points, (max_voxels, 3), "int32")
+    sizes = library.empty(points, (max_voxels,), "int32")
+    owners = library.empty(points, (n,), "int32")
+    count = library.empty(points, (), "int32")
+    point_cells = None
+    (voxels, cells, sizes, owners, count, point_cells) = library.call(
+        _native.voxelize,
+        (points,),
+        (voxels, cells, sizes, owners, count, point_cells),
+        (voxel_size, low, high, False),
+    )
+    return voxels, cells, sizes, owners, count
+
+
+FORMS["voxelize"] = Form(
+    "voxelize(Tensor points, SymInt max_voxels, SymInt max_points, float[] "
+    "voxel_size, float[] low, float[] high) -> (Tensor, Tensor, Tensor, Tensor, "
+    "Tensor)",
+    voxelize,
+    tensors=1,
+    tracked=1,
 )

@@ -12,6 +12,17 @@ from torch.jit.annotations import BroadcastingList2
 from rtdet._torch.script_parts import joined_rois
 
 
+def ball_query(
+    points: Tensor,
+    queries: Tensor,
+    radius: float,
+    k: int,
+    min_radius: float = 0.0,
+    counts: Optional[Tensor] = None,
+) -> Tensor:
+    return torch.ops.rtdet.ball_query(points, queries, counts, k, radius, min_radius)
+
+
 def bezier_align(
     input: Tensor,
     rois: Union[Tensor, List[Tensor]],
@@ -29,6 +40,19 @@ def bezier_align(
         sampling_ratio,
         aligned,
     )
+
+
+def box_query(
+    points: Tensor,
+    boxes: Tensor,
+    k: int,
+    bins_x: int = 1,
+    bins_y: int = 1,
+    bins_z: int = 1,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.box_query(points, boxes, k, bins_x, bins_y, bins_z, from_bottom, margin)
 
 
 def carafe(
@@ -157,6 +181,12 @@ def fold_batch_norm(
     return torch.ops.rtdet.fold_batch_norm(weight, bias, mean, variance, eps)
 
 
+def furthest_point_sample(
+    points: Tensor, k: int, mask: Optional[Tensor] = None, precomputed: bool = False
+) -> Tensor:
+    return torch.ops.rtdet.furthest_point_sample(points, mask, k, precomputed)
+
+
 def lane_nms(
     lanes: Tensor, spans: Tensor, scores: Tensor, threshold: float, max_output: int
 ) -> Tuple[Tensor, Tensor, Tensor]:
@@ -249,6 +279,12 @@ def ms_deform_attn_uneven(
         level_start_index,
         level_points,
     )
+
+
+def nearest_points(
+    points: Tensor, queries: Tensor, k: int, counts: Optional[Tensor] = None
+) -> Tuple[Tensor, Tensor]:
+    return torch.ops.rtdet.nearest_points(points, queries, counts, k)
 
 
 def nms(
@@ -353,8 +389,32 @@ def paste_masks(
     )
 
 
+def points_in_boxes(
+    points: Tensor,
+    boxes: Tensor,
+    first: bool = False,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> Tensor:
+    return torch.ops.rtdet.points_in_boxes(points, boxes, first, from_bottom, margin)
+
+
 def points_in_polygons(points: Tensor, polygons: Tensor, aligned: bool = False) -> Tensor:
     return torch.ops.rtdet.points_in_polygons(points, polygons, aligned)
+
+
+def pool_points(
+    features: Tensor,
+    size: int,
+    sources: Optional[Tensor] = None,
+    targets: Optional[Tensor] = None,
+    weights: Optional[Tensor] = None,
+    reduction: str = "sum",
+    grouped: bool = False,
+) -> Tensor:
+    return torch.ops.rtdet.pool_points(
+        features, weights, sources, targets, size, ["sum", "mean", "max"].index(reduction), grouped
+    )
 
 
 def precise_roi_pool(
@@ -585,4 +645,17 @@ def task_aligned_assignment(
         beta,
         min_side,
         eps,
+    )
+
+
+def voxelize(
+    points: Tensor,
+    voxel_size: Tuple[float, float, float],
+    low: Tuple[float, float, float],
+    high: Tuple[float, float, float],
+    max_voxels: int,
+    max_points: int,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    return torch.ops.rtdet.voxelize(
+        points, max_voxels, max_points, list(voxel_size), list(low), list(high)
     )

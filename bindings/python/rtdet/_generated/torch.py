@@ -22,16 +22,19 @@ from rtdet._arguments import (
     as_pair,
     as_rois,
     as_table,
+    as_three,
     as_threshold,
 )
 from rtdet._torch.binding import BINDING, as_node
 
 __all__ = [
+    "ball_query",
     "batched_nms",
     "bezier_align",
     "box_iou",
     "box_iou_loss",
     "box_iou_rotated",
+    "box_query",
     "carafe",
     "complete_box_iou_loss",
     "connected_components",
@@ -46,6 +49,7 @@ __all__ = [
     "encode_boxes",
     "fast_nms_rotated",
     "fold_batch_norm",
+    "furthest_point_sample",
     "generalized_box_iou",
     "generalized_box_iou_loss",
     "lane_nms",
@@ -58,6 +62,7 @@ __all__ = [
     "ms_deform_attn",
     "ms_deform_attn_uneven",
     "multilevel_roi_align",
+    "nearest_points",
     "nms",
     "nms_match",
     "nms_padded",
@@ -66,8 +71,10 @@ __all__ = [
     "nms_rotated",
     "nms_rotated_padded",
     "paste_masks",
+    "points_in_boxes",
     "points_in_polygons",
     "polygon_iou",
+    "pool_points",
     "precise_roi_pool",
     "ps_roi_align",
     "ps_roi_pool",
@@ -84,7 +91,36 @@ __all__ = [
     "soft_nms_padded",
     "softmax_focal_loss",
     "task_aligned_assignment",
+    "voxelize",
 ]
+
+
+def ball_query(
+    points: Tensor,
+    queries: Tensor,
+    radius: float,
+    k: int,
+    *,
+    min_radius: float = 0.0,
+    counts: Tensor | Sequence[Any] | None = None,
+) -> Tensor:
+    """For each of `queries` [b?, m, 3], the first `k` of `points` [b?, n, 3] that lie within `radius`.
+
+    The indices [b?, m, k] rise, and then repeat the first. They are all -1 if there is none.
+    `counts` [b?, s, 2] splits the points and the queries into stacked clouds.
+    """
+    if isinstance(points, Proxy) or isinstance(queries, Proxy) or isinstance(counts, Proxy):
+        return as_node(ball_query, locals())
+    library = BINDING
+    return library.run(
+        "ball_query",
+        library.array("ball_query: points", points),
+        library.array("ball_query: queries", queries),
+        None if counts is None else as_table(library, "ball_query: counts", counts, points),
+        as_count("ball_query: k", k),
+        as_threshold("ball_query: radius", radius),
+        as_threshold("ball_query: min_radius", min_radius),
+    )
 
 
 def batched_nms(
@@ -207,6 +243,38 @@ def box_iou_rotated(
         ),
         as_choice("box_iou_rotated: mode", mode, ("iou", "iof")),
         bool(aligned),
+    )
+
+
+def box_query(
+    points: Tensor,
+    boxes: Tensor,
+    k: int,
+    bins_x: int = 1,
+    bins_y: int = 1,
+    bins_z: int = 1,
+    *,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> tuple[Tensor, Tensor]:
+    """Cuts each box into bins along its own axes, and finds the first `k` points of each bin.
+
+    `points` and `boxes` are as in `points_in_boxes`. It returns indices [b?, m, bins_x, bins_y, bins_z, k],
+    which rise and then are -1, and the int32 count of all of each bin's points, which may be over `k`.
+    """
+    if isinstance(points, Proxy) or isinstance(boxes, Proxy):
+        return as_node(box_query, locals())
+    library = BINDING
+    return library.run(
+        "box_query",
+        library.array("box_query: points", points),
+        library.array("box_query: boxes", boxes),
+        as_count("box_query: k", k),
+        as_count("box_query: bins_x", bins_x),
+        as_count("box_query: bins_y", bins_y),
+        as_count("box_query: bins_z", bins_z),
+        bool(from_bottom),
+        as_threshold("box_query: margin", margin),
     )
 
 
@@ -599,6 +667,26 @@ def fold_batch_norm(
     )
 
 
+def furthest_point_sample(
+    points: Tensor, k: int, *, mask: Tensor | None = None, precomputed: bool = False
+) -> Tensor:
+    """The indices [b?, k] of point 0 of `points` [b?, n, 3], and then always of the one furthest from those taken.
+
+    After point 0, only those are taken whose `mask` [b?, n] is true. With `precomputed`, `points` is a
+    matrix of distances [b?, n, n].
+    """
+    if isinstance(points, Proxy) or isinstance(mask, Proxy):
+        return as_node(furthest_point_sample, locals())
+    library = BINDING
+    return library.run(
+        "furthest_point_sample",
+        library.array("furthest_point_sample: points", points),
+        None if mask is None else library.array("furthest_point_sample: mask", mask),
+        as_count("furthest_point_sample: k", k),
+        bool(precomputed),
+    )
+
+
 def generalized_box_iou(boxes1: Tensor, boxes2: Tensor) -> Tensor:
     """The GIoU of each of `boxes1` [..., n, 4] with each of `boxes2` [..., m, 4], as [..., n, m]."""
     if isinstance(boxes1, Proxy) or isinstance(boxes2, Proxy):
@@ -906,6 +994,26 @@ def multilevel_roi_align(
     )
 
 
+def nearest_points(
+    points: Tensor, queries: Tensor, k: int, *, counts: Tensor | Sequence[Any] | None = None
+) -> tuple[Tensor, Tensor]:
+    """For each of `queries` [b?, m, 3], the `k` nearest of `points` [b?, n, 3], from the nearest on.
+
+    It returns their squared distances and their indices, each [b?, m, k]. Where the points run out, those
+    are infinity and -1. `counts` is as in `ball_query`.
+    """
+    if isinstance(points, Proxy) or isinstance(queries, Proxy) or isinstance(counts, Proxy):
+        return as_node(nearest_points, locals())
+    library = BINDING
+    return library.run(
+        "nearest_points",
+        library.array("nearest_points: points", points),
+        library.array("nearest_points: queries", queries),
+        None if counts is None else as_table(library, "nearest_points: counts", counts, points),
+        as_count("nearest_points: k", k),
+    )
+
+
 def nms(
     boxes: Tensor,
     scores: Tensor,
@@ -1123,6 +1231,32 @@ def paste_masks(
     )
 
 
+def points_in_boxes(
+    points: Tensor,
+    boxes: Tensor,
+    *,
+    first: bool = False,
+    from_bottom: bool = False,
+    margin: float = 0.0,
+) -> Tensor:
+    """Whether each of `points` [b?, n, 3] lies within each of `boxes` [b?, m, 7]: bool [b?, n, m].
+
+    A box is its centre, its three sides, and its angle in radians from x towards y. With `first`, the
+    result is [b?, n]: the index of the first box that holds each point, or -1.
+    """
+    if isinstance(points, Proxy) or isinstance(boxes, Proxy):
+        return as_node(points_in_boxes, locals())
+    library = BINDING
+    return library.run(
+        "points_in_boxes",
+        library.array("points_in_boxes: points", points),
+        library.array("points_in_boxes: boxes", boxes),
+        bool(first),
+        bool(from_bottom),
+        as_threshold("points_in_boxes: margin", margin),
+    )
+
+
 def points_in_polygons(points: Tensor, polygons: Tensor, *, aligned: bool = False) -> Tensor:
     """Whether each of `points` [n, 2] lies within each of `polygons` [m, x1 y1 x2 y2 ...]: bool [n, m].
 
@@ -1162,6 +1296,44 @@ def polygon_iou(
         as_choice("polygon_iou: mode", mode, ("iou", "iof")),
         bool(aligned),
         bool(hull),
+    )
+
+
+def pool_points(
+    features: Tensor,
+    size: int,
+    sources: Tensor | None = None,
+    targets: Tensor | None = None,
+    weights: Tensor | None = None,
+    *,
+    reduction: str = "sum",
+    grouped: bool = False,
+) -> Tensor:
+    """Pools the rows of `features` [b?, n, c] into [b?, size, c], along e links.
+
+    Link i brings row `sources[i]`, times `weights[i]`, to row `targets[i]`; all three are [b?, e]. Without
+    `sources` or without `targets`, the rows on that side take equally many links each, in their order. So
+    `sources` alone gathers or interpolates, and `targets` alone scatters. An index that is out of range
+    drops its link, and a row with no link is 0. `reduction` is "sum", "mean" or "max". `grouped` promises
+    that equal targets are adjacent, and saves a sort; a row for which that is false is NaN.
+    """
+    if (
+        isinstance(features, Proxy)
+        or isinstance(sources, Proxy)
+        or isinstance(targets, Proxy)
+        or isinstance(weights, Proxy)
+    ):
+        return as_node(pool_points, locals())
+    library = BINDING
+    return library.run(
+        "pool_points",
+        library.array("pool_points: features", features),
+        None if weights is None else library.array("pool_points: weights", weights),
+        None if sources is None else library.array("pool_points: sources", sources),
+        None if targets is None else library.array("pool_points: targets", targets),
+        as_count("pool_points: size", size),
+        as_choice("pool_points: reduction", reduction, ("sum", "mean", "max")),
+        bool(grouped),
     )
 
 
@@ -1632,4 +1804,32 @@ def task_aligned_assignment(
         as_number("task_aligned_assignment: beta", beta),
         as_threshold("task_aligned_assignment: min_side", min_side),
         as_number("task_aligned_assignment: eps", eps),
+    )
+
+
+def voxelize(
+    points: Tensor,
+    voxel_size: tuple[float, float, float],
+    low: tuple[float, float, float],
+    high: tuple[float, float, float],
+    max_voxels: int,
+    max_points: int,
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """Groups `points` [n, c], which start with x, y and z, by their cell of a grid from `low` to `high`.
+
+    It returns the voxels [max_voxels, max_points, c], padded with 0; their cells' x, y and z; how many
+    points each holds; each point's voxel, or -1; and the number of voxels. All but the first are int32.
+    Voxels go by their first point, and points by index. It never waits for the GPU.
+    """
+    if isinstance(points, Proxy):
+        return as_node(voxelize, locals())
+    library = BINDING
+    return library.run(
+        "voxelize",
+        library.array("voxelize: points", points),
+        as_count("voxelize: max_voxels", max_voxels),
+        as_count("voxelize: max_points", max_points),
+        as_three("voxelize: voxel_size", voxel_size),
+        as_three("voxelize: low", low),
+        as_three("voxelize: high", high),
     )
