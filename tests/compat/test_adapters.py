@@ -13,8 +13,10 @@ from compat import (
     composed_cases,
     conv_cases,
     feature_cases,
+    point_cases,
     polygon_cases,
     region_cases,
+    voxel_cases,
 )
 from rtdet.compat import _catalog, _entries, _finder
 
@@ -26,6 +28,8 @@ FAMILIES = (
     feature_cases,
     polygon_cases,
     composed_cases,
+    point_cases,
+    voxel_cases,
 )
 
 

@@ -6,6 +6,13 @@ import sys
 
 from rtdet.compat import _catalog
 
+# The words by which release 0.17's conventions are known.
+MMDET3D_SOURCES = {
+    "iou3d/src/iou3d_kernel.cu": "angle_cos + (p.y - center.y) * angle_sin",
+    "roiaware_pool3d/src/roiaware_pool3d_kernel.cu": "M_PI / 2",
+    "voxel/src/voxelization_cuda.cu": "coors_offset[0] = c_z",
+}
+
 
 class Python:
     """Runs programs in a folder, whose packages come first."""
@@ -29,9 +36,11 @@ class Python:
             *packages, last = name.split(".")
             for depth in range(len(packages)):
                 self.write("/".join([*packages[: depth + 1], "__init__.py"]))
-            if name != "mmdet.version":
+            if last != "version":
                 self.write("/".join([*packages, f"{last}.so"]), "built for another machine")
         self.write("external/nms.pyx", "def soft_nms_39")
+        for name, words in MMDET3D_SOURCES.items():
+            self.write(f"mmdet3d/ops/{name}", words)
         return self
 
     def __call__(self, *arguments, status=0, **variables):

@@ -12,7 +12,7 @@ from rtdet.compat import _bridge
 from rtdet.compat._bridge import Tensor, library
 
 
-def _kept(entry: Callable[..., None], boxes: Tensor, scores: Tensor, **options: Any) -> Tensor:
+def kept(entry: Callable[..., None], boxes: Tensor, scores: Tensor, **options: Any) -> Tensor:
     keep, count = (
         library().empty(boxes, boxes.shape[:1], "int64"),
         library().empty(boxes, (), "int64"),
@@ -58,7 +58,7 @@ def equal_scores(boxes: Tensor) -> Tensor:
 def nms(
     boxes: Tensor, scores: Tensor, threshold: float, offset: int = 0, cross_multiply: bool = False
 ) -> Tensor:
-    return _kept(
+    return kept(
         entries.nms,
         boxes,
         scores,
@@ -84,7 +84,7 @@ def ascending_nms_by_label(
 
 def rotated_nms(boxes: Tensor, scores: Tensor, threshold: float, angle: int) -> Tensor:
     threshold, boxes = inclusive_on_host(threshold, boxes), first_on_host(5, boxes)
-    return _kept(entries.nms_rotated, boxes, scores, iou_threshold=threshold, angle=angle)
+    return kept(entries.nms_rotated, boxes, scores, iou_threshold=threshold, angle=angle)
 
 
 def write_ious(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from rtdet import _native
 from rtdet._generated.forms import FORMS
@@ -66,6 +67,15 @@ def returning_1(adapter: Callable[..., object]) -> Callable[..., int]:
         return 1
 
     return entry
+
+
+@contextlib.contextmanager
+def written_as(tensor: Tensor, *shape: int) -> Iterator[Tensor]:
+    """An output in another shape: a view, or where its strides allow none, a copy to put back."""
+    reshaped = tensor.reshape(shape)
+    yield reshaped
+    if reshaped.data_ptr() != tensor.data_ptr():
+        tensor.copy_(reshaped.view(tensor.shape))
 
 
 def by_name(*adapters: Callable[..., Any]) -> dict[str, Any]:

@@ -45,10 +45,11 @@ def untraceable(name: str, function: Entry) -> Entry:
 
 
 def _lacking(module: str, name: str) -> str:
+    is_sparse = name.startswith(("indice_", "fused_indice_", "get_indice_pairs"))
     return (
         f"{module}.{name} is not among the operators that rtdet stands in for, and "
         f"{_originals.why_missing(module)}"
-    )
+    ) + ". It is part of sparse convolution, for which there is the package spconv" * is_sparse
 
 
 def _forwarded(module: str, name: str) -> Entry:

@@ -18,6 +18,7 @@ from rtdet.compat import (
     _deformable_detr,
     _masked_conv,
     _mmcv_features,
+    _mmcv_points,
     _mmcv_polygons,
 )
 from rtdet.compat._bridge import Tensor, library, run, unless_empty
@@ -280,6 +281,7 @@ _OWN_ENTRIES = _bridge.by_name(
 EXTENSION = {
     **_OWN_ENTRIES,
     **_mmcv_features.ENTRIES,
+    **_mmcv_points.ENTRIES,
     **_mmcv_polygons.ENTRIES,
     **_composed.ENTRIES,
     **_corner_pool.ENTRIES,
