@@ -11,6 +11,7 @@ import sys
 from functools import lru_cache, partial
 from typing import Any, Callable, NamedTuple
 
+import point_calls
 import torch
 from torch import Tensor
 
@@ -33,6 +34,7 @@ class Workload(NamedTuple):
     musts: tuple[float, float] = (1, 1)  # forward and backward
     goals: tuple[float, float] = (3, 3)
     compared: int = 0  # among several results
+    sorted_along: int | None = None  # before it is compared
 
 
 def _normal(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -166,10 +168,12 @@ WORKLOADS = [
              lambda: (_map(16), *_leaves(inputs.rois(2, 64, 300)), (7, 7), 1 / 16)),
     Workload("Rotation-invariant RoIAlign", "mmcv.ops:riroi_align_rotated", _rotated_rois),
     Workload("Rotated feature align", "mmcv.ops:rotated_feature_align", _refined_boxes),
+    *(Workload(name, function, made, **rest) for name, function, made, rest in point_calls.ROWS),
 ]  # fmt: skip
 
 
-def _sample_of(tensor: Tensor) -> Tensor:
+def _sample_of(tensor: Tensor, sorted_along: int | None) -> Tensor:
+    tensor = tensor if sorted_along is None else tensor.sort(sorted_along)[0]
     return tensor.detach().flatten()[:: tensor.numel() // SAMPLE | 1].cpu().clone()
 
 
@@ -209,7 +213,10 @@ def main(only: str, file: str) -> None:
         if re.search(only, workload.name):
             try:
                 found[workload.name] = [
-                    (microseconds(call, DEVICE), list(map(_sample_of, call())))
+                    (
+                        microseconds(call, DEVICE),
+                        [_sample_of(t, workload.sorted_along) for t in call()],
+                    )
                     for call in _ways(workload)
                 ]
             except ImportError as error:
