@@ -159,8 +159,9 @@ WORKLOADS = [
              compared=1, **_OF_POLYGONS),
     Workload("Convex GIoU", "mmcv.ops:convex_giou", lambda: (_point_sets(2000), _quadrilaterals(2000))),
     Workload("Least rectangles", "mmcv.ops:min_area_polygons", lambda: (_point_sets(2000),)),
+    # mmcv tests no more than 2^21 pairs.
     Workload("Points in polygons", "mmcv.ops:points_in_polygons",
-             lambda: (_point_sets(2000).view(-1, 2), _quadrilaterals(200))),
+             lambda: (_point_sets(2000).view(-1, 2), _quadrilaterals(100))),
     Workload("Lane NMS", "clrnet.ops:nms", _lanes),
     Workload("CARAFE", "mmcv.ops:carafe", _carafe),
     Workload("Bezier align", "mmcv.ops:bezier_align", _curves),
