@@ -125,7 +125,10 @@ API cuFuncSetAttribute(function *changed, int attribute, int value)
     BEGIN(true);
     enum { MAX_DYNAMIC_SHARED = 8 };
     // The least that any GPU of each generation allows.
-    const int sm = current_machine().sm, kilobytes = sm == 90 ? 227 : sm >= 80 ? 99 : sm >= 70 ? 64 : 48;
+    const int sm = current_machine().sm, kilobytes = sm == 90   ? 227
+                                                     : sm >= 80 ? 99
+                                                     : sm >= 70 ? 64
+                                                                : 48;
     if (attribute != MAX_DYNAMIC_SHARED || changed->static_shared + value > kilobytes << 10)
         return INVALID_VALUE;
     changed->shared_limit = unsigned(value);
