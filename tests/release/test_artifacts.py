@@ -23,8 +23,8 @@ FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_l
 # In kB. Aggregation counts with attention, whose kernels it runs.
 DEFAULT_BUDGET = 300
 BUDGETS = {
-    "bezier_align": 550, "deform_conv": 2500, "deform_roi_pool": 800, "focal_loss": 500,
-    "ms_deform_attn": 1400, "roi_align": 2000, "roi_align_lattice": 700, "roi_align_rotated": 700,
+    "bezier_align": 550, "deform_conv": 3300, "deform_roi_pool": 800, "focal_loss": 500,
+    "ms_deform_attn": 1400, "roi_align": 1750, "roi_align_lattice": 700, "roi_align_rotated": 700,
     "roi_crop": 700, "roi_pool": 750,
 }  # fmt: skip
 

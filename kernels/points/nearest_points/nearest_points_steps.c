@@ -95,6 +95,7 @@ RT_FN neighbour collect(const nearest_points_call *p, const rt_query_group *grou
     for (int i = 0; i < RT_POINTS_OF_LANE; i++, start += RT_LANES) {
         const int index = start + rt_lane();
         neighbour own = neighbour_of(rt_distance_from_query(group->points, query, index), index);
+        /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the host has one lane to choose */
         for (rt_u32 hits; (hits = rt_vote(is_nearer(own, last))) != 0;) {
             const int lane = rt_first_voter(hits);
             insert(p, group->batch, query->index,

@@ -88,6 +88,7 @@ RT_BLOCK_STEP(measure)
     rt_block_wait();
     const int count = rt_peek(&listed_count);
     RT_SHARE (i, count) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` are listed */
         const pair own = pair_at(p, item * PAIRS + listed[i]);
         const rt_real iou = rt_polygon_iou(
             polygon_of(firsts + own.first, p->first_vertices, own.first * p->u / 2),

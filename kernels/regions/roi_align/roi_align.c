@@ -106,7 +106,7 @@ static bool suits_bins(const roi_align_params *p)
     const double outputs =
         (double)p->roi_count * p->channels * p->pooled.size[RT_Y] * p->pooled.size[RT_X];
     const bool is_small = p->sampling_ratio > 0 && p->sampling_ratio <= 2 &&
-                          outputs <= FEW_OUTPUTS && p->channels <= FEW_CHANNELS &&
+                          outputs <= (double)FEW_OUTPUTS && p->channels <= FEW_CHANNELS &&
                           p->map.view.stride[1] != 1;
     return !p->is_max && (p->channels <= ROI_FEW_CHANNELS || is_small);
 }
