@@ -36,7 +36,8 @@ def assert_assembles(modules, package, end, folder):
     assert images
     for name, image in images:
         (folder / f"{name}.ptx").write_bytes(image.contents)
-        target = end(sm for sm in targets if sm >= image.sm)
+        is_exact = f".target sm_{image.sm}a".encode() in image.contents
+        target = f"{image.sm}a" if is_exact else end(sm for sm in targets if sm >= image.sm)
         run(ptxas, f"-arch=sm_{target}", f"{name}.ptx", "-o", "cubin", cwd=folder)
 
 
