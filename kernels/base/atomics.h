@@ -19,14 +19,19 @@ RT_FN int rt_replace(rt_atomic *at, int expected, int value)
 #elif defined(_WIN32) /* MSVC lacks C11's atomics */
 #include <intrin.h>
 
-typedef long rt_atomic;
-#define rt_peek(at) ((int)*(const volatile long *)(at))
-#define rt_poke(at, value) (*(volatile long *)(at) = (value))
-#define rt_increase _InterlockedExchangeAdd
+/* Not the intrinsics' long, since other steps read the same memory as ints. */
+typedef int rt_atomic;
+#define rt_peek(at) (*(const volatile int *)(at))
+#define rt_poke(at, value) (*(volatile int *)(at) = (value))
+
+RT_FN int rt_increase(rt_atomic *at, int amount)
+{
+    return _InterlockedExchangeAdd((volatile long *)at, amount);
+}
 
 RT_FN int rt_replace(rt_atomic *at, int expected, int value)
 {
-    return _InterlockedCompareExchange(at, value, expected) == expected;
+    return _InterlockedCompareExchange((volatile long *)at, value, expected) == expected;
 }
 
 #else
