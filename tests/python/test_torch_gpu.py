@@ -85,7 +85,7 @@ def test_an_abandoned_count_reaches_no_later_call(inputs, monkeypatch):
     ops.nms(boxes, scores, 0.5)
     torch.cuda._sleep(20_000_000)
     with monkeypatch.context() as patch:
-        patch.setattr("rtdet._host_count.HostCount.wait", lambda _: 1 // 0)
+        patch.setattr("rtdet._host_count.HostCount.__int__", lambda _: 1 // 0)
         with pytest.raises(ZeroDivisionError):
             ops.nms(boxes, scores, 0.5)
     assert ops.nms(boxes[:1], scores[:1], 0.5).tolist() == [0]

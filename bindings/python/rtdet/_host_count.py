@@ -41,7 +41,8 @@ class HostCount(Tuple[Any, ...]):
     def is_floating_point(self) -> bool:
         return False
 
-    def wait(self) -> int:
+    def __int__(self) -> int:
+        """Waits for the count, and gives up the cell: so it is read only once."""
         cell = self.cell
         for _ in _LOOKS:
             if cell.value != _UNWRITTEN:

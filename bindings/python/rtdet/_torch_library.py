@@ -81,10 +81,6 @@ class Torch(Writable):
             return HostCount.beside(like.get_device())
         return super().awaited_count(like)
 
-    def trimmed(self, count: Array, *arrays: Array) -> tuple[Array, ...]:
-        length = count.wait() if type(count) is HostCount else int(count)
-        return tuple([array[:length] for array in arrays])
-
     def is_float(self, array: Array) -> bool:
         return bool(array.dtype.is_floating_point)
 
