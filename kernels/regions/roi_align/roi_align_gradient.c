@@ -144,8 +144,8 @@ size_t roi_align_backward_room(const roi_align_params *levels, int count)
     return room;
 }
 
-/* Planning a tile's visits takes a third of the instructions. A block can keep its plans for more
- * channels, but that pays only where blocks are plenty. */
+/* A block can keep its plans of a tile's visits for more channels. That leaves fewer blocks, so it
+ * is done only where they are plenty. */
 static int light_groups(const roi_align_params *p, int multiprocessors)
 {
     enum { BLOCKS_PER_MULTIPROCESSOR = 32 };
