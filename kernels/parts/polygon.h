@@ -69,27 +69,44 @@ typedef struct rt_strip_sum {
     rt_real scale; /* of the terms that were rounded */
 } rt_strip_sum;
 
+/* A strip that is narrower counts for nothing, so that no divisor is subnormal. */
+#define RT_LEAST_WIDTH RT_BY_REAL(1e-37f, 1e-307)
+
+/* A GPU does without branches here: an edge's reciprocal then serves all its strips, and they
+ * overlap. */
+#if defined(__cplusplus) && RT_TYPE != RT_F64
+#define RT_SKIPS_STRIPS 0
+#define rt_strip_quotient rt_divide_unchecked
+#else
+#define RT_SKIPS_STRIPS 1
+#define rt_strip_quotient(dividend, divisor) ((dividend) / (divisor))
+#endif
+
 /* Adds the area between the edges ab and cd, where one lies over the other. */
 RT_FN void rt_add_strip(rt_strip_sum *sum, rt_vertex a, rt_vertex b, rt_vertex c, rt_vertex d)
 {
     const rt_real left = rt_greater(rt_lesser(a.x, b.x), rt_lesser(c.x, d.x));
     const rt_real right = rt_lesser(rt_greater(a.x, b.x), rt_greater(c.x, d.x));
-    if (!(left < right))
+    const int is_there = right - left > RT_LEAST_WIDTH;
+    if (RT_SKIPS_STRIPS && !is_there)
         return;
     const rt_real apart = a.y - c.y, rise = b.y - a.y, other_rise = d.y - c.y;
     rt_real gaps[2];
     RT_UNROLL
     for (int end = 0; end < 2; end++) {
         const rt_real x = end ? right : left;
-        gaps[end] = apart + (rt_mul((x - a.x) / (b.x - a.x), rise) -
-                             rt_mul((x - c.x) / (d.x - c.x), other_rise));
+        gaps[end] = apart + (rt_mul(rt_strip_quotient(x - a.x, b.x - a.x), rise) -
+                             rt_mul(rt_strip_quotient(x - c.x, d.x - c.x), other_rise));
     }
     const rt_real first = rt_abs(gaps[0]), last = rt_abs(gaps[1]);
-    const rt_real twice_mean = (gaps[0] < 0) == (gaps[1] < 0)
-                                   ? first + last
-                                   : (rt_mul(first, first) + rt_mul(last, last)) / (first + last);
-    sum->area += rt_mul((a.x < b.x) == (c.x < d.x) ? left - right : right - left, twice_mean / 4);
-    sum->scale += rt_mul(right - left, rt_abs(apart) + rt_abs(rise) + rt_abs(other_rise));
+    const rt_real crossed = rt_strip_quotient(rt_mul(first, first) + rt_mul(last, last),
+                                              rt_greater(first + last, RT_LEAST_WIDTH));
+    const rt_real twice_mean = (gaps[0] < 0) == (gaps[1] < 0) ? first + last : crossed;
+    const rt_real area =
+        rt_mul((a.x < b.x) == (c.x < d.x) ? left - right : right - left, twice_mean / 4);
+    const rt_real scale = rt_mul(right - left, rt_abs(apart) + rt_abs(rise) + rt_abs(other_rise));
+    sum->area += is_there ? area : 0;
+    sum->scale += is_there ? scale : 0;
 }
 
 typedef struct rt_polygon {

@@ -51,6 +51,16 @@ RT_FN rt_polygon polygon_of(const outline *own, const void *vertices, rt_i64 fir
     return polygon;
 }
 
+/* Quadrilaterals are the usual ones, and with a constant count one stays in registers. */
+RT_FN rt_real iou_of(rt_polygon a, rt_polygon b, int is_over_first)
+{
+    if (b.count != 4)
+        return rt_polygon_iou(a, b, is_over_first);
+    const rt_vertex second[] = {b.vertices[0], b.vertices[1], b.vertices[2], b.vertices[3]};
+    const rt_polygon quadrilateral = {second, 4, b.area};
+    return rt_polygon_iou(a, quadrilateral, is_over_first);
+}
+
 typedef struct pair {
     rt_i64 image, first, second; /* the last two among all outlines */
     int row, column;
@@ -90,10 +100,10 @@ RT_BLOCK_STEP(measure)
     RT_SHARE (i, count) {
         /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` are listed */
         const pair own = pair_at(p, item * PAIRS + listed[i]);
-        const rt_real iou = rt_polygon_iou(
-            polygon_of(firsts + own.first, p->first_vertices, own.first * p->u / 2),
-            polygon_of(seconds + own.second, p->second_vertices, own.second * p->v / 2),
-            p->mode == RTDET_OVER_FIRST);
+        const rt_real iou =
+            iou_of(polygon_of(firsts + own.first, p->first_vertices, own.first * p->u / 2),
+                   polygon_of(seconds + own.second, p->second_vertices, own.second * p->v / 2),
+                   p->mode == RTDET_OVER_FIRST);
         rt_set(&p->iou, own.image, own.row, own.column, 0, iou);
     }
 }
