@@ -34,12 +34,20 @@ RT_FN candidate further(candidate best, rt_real gap, int index)
 
 RT_FN candidate furthest_of_lanes(candidate own)
 {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && RT_TYPE == RT_F32
+    /* These GPUs reduce integers in one instruction. The sum makes -0 into 0. */
+    const int bits = __float_as_int(own.gap + 0.f), key = bits ^ (bits >> 31 & 0x7fffffff);
+    const int most = __reduce_max_sync(RT_ALL_LANES, key);
+    own.index = __reduce_min_sync(RT_ALL_LANES, key == most ? own.index : 0x7fffffff);
+    own.gap = __int_as_float(most ^ (most >> 31 & 0x7fffffff));
+#else
     RT_UNROLL
     for (int distance = RT_LANES / 2; distance > 0; distance /= 2) {
         const rt_real gap = rt_from_lane(own.gap, rt_lane() ^ distance);
         const int index = rt_from_lane(own.index, rt_lane() ^ distance);
         own = further(own, gap, index);
     }
+#endif
     return own;
 }
 
@@ -52,9 +60,7 @@ RT_FN int take(const furthest_point_sample_call *p, rt_i64 cloud, int sample, ca
     if (rt_lane() == 0)
         of_warps[sample & 1][rt_warp()] = own;
     rt_block_wait();
-    RT_UNROLL
-    for (int warp = 0; warp < WARPS; warp++)
-        own = further(own, of_warps[sample & 1][warp].gap, of_warps[sample & 1][warp].index);
+    own = furthest_of_lanes(of_warps[sample & 1][rt_lane() % WARPS]);
     if (rt_member() == 0)
         rt_set_integer(&p->indices, cloud, sample, own.index);
     return own.index;
