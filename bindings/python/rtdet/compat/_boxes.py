@@ -13,12 +13,10 @@ from rtdet.compat._bridge import Tensor, library
 
 
 def kept(entry: Callable[..., None], boxes: Tensor, scores: Tensor, **options: Any) -> Tensor:
-    keep, count = (
-        library().empty(boxes, boxes.shape[:1], "int64"),
-        library().empty(boxes, (), "int64"),
-    )
+    keep = library().empty(boxes, boxes.shape[:1], "int64")
     if boxes.shape[0] == 0 and not scores.numel():
         return keep
+    count = library().awaited_count(boxes)
     entry(boxes, scores, None, keep, count, **options)
     return keep[: int(count)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import warnings
 from types import ModuleType, SimpleNamespace
@@ -18,20 +19,22 @@ from rtdet.compat._bridge import Tensor, library, run
 class _Layer:
     """Reads the numbers that all the entries share, and views their tensors as the C API's."""
 
-    def __init__(self, input: Tensor, per_window: Tensor, sizes: Any, remove_center: int) -> None:
+    def __init__(
+        self, input: torch.Size, per_window: torch.Size, sizes: Any, remove_center: int
+    ) -> None:
         *geometry, self.groups, channels, offset_scale = sizes
-        if input.dim() != 4 or per_window.dim() != 4 or input.shape[3] != self.groups * channels:
+        if len(input) != 4 or len(per_window) != 4 or input[3] != self.groups * channels:
             raise ValueError(
-                f"dcn: input and offset have shapes {list(input.shape)} and {list(per_window.shape)}, "
+                f"dcn: input and offset have shapes {list(input)} and {list(per_window)}, "
                 f"but must be [n, h, w, {self.groups * channels}] and [n, ho, wo, ...]"
             )
-        self.output_shape = (*per_window.shape[:3], input.shape[3])
+        self.output_shape = (*per_window[:3], input[3])
         self.taps = geometry[0] * geometry[1] - bool(remove_center)
         names = "kernel_size", "stride", "padding", "dilation"
         self.options = {
             **{name: geometry[2 * at : 2 * at + 2] for at, name in enumerate(names)},
-            "height": input.shape[1],
-            "width": input.shape[2],
+            "height": input[1],
+            "width": input[2],
             "offset_scale": offset_scale,
             "skip_centre": remove_center,
         }
@@ -43,11 +46,20 @@ class _Layer:
 
     def unpacked(self, packed: Tensor) -> tuple[Tensor, Tensor]:
         """DCNv4's rows are padded."""
-        used = packed[..., : self.groups * 3 * self.taps]
-        return _split(self.by_group(used, 3 * self.taps), self.taps)
+        images, height, width, row = packed.shape
+        if row < self.groups * 3 * self.taps:
+            raise ValueError(
+                f"dcn: offset has {row} channels, but must have {self.groups * 3 * self.taps}"
+            )
+        packed, shape = packed.contiguous(), (images, height * width, self.groups, self.taps)
+        steps = height * width * row, row, 3 * self.taps
+        return (
+            packed.as_strided((*shape, 2), (*steps, 2, 1)),
+            packed.as_strided(shape, (*steps, 1), packed.storage_offset() + 2 * self.taps),
+        )
 
     def forward(self, input: Tensor, offsets: Tensor, weights: Tensor) -> Tensor:
-        output = input.new_empty(self.output_shape)
+        output = input.new_empty(*self.output_shape)
         entries.deform_aggregate_forward(
             self.by_group(input), offsets, weights, output.flatten(1, 2), **self.options
         )
@@ -59,6 +71,10 @@ class _Layer:
         tensors = self.by_group(input), offsets, weights, self.by_group(by_input), *gradients
         entries.deform_aggregate_backward(grad.flatten(1, 2), *tensors, **self.options)
         return by_input
+
+
+# A small layer's time is the host's.
+_layer_of = functools.lru_cache(256)(_Layer)
 
 
 def _split(packed: Tensor, *points: int) -> tuple[Tensor, Tensor]:
@@ -85,12 +101,12 @@ def _v3_points(layer: _Layer, offset: Tensor, mask: Tensor) -> tuple[Tensor, Ten
 
 def _v3_forward(input: Tensor, offset: Tensor, mask: Tensor, *numbers: Any) -> Tensor:
     """After the eleven that describe the layer come im2col_step and, from 1.1, remove_center."""
-    layer = _Layer(input, offset, numbers[:11], any(numbers[12:]))
+    layer = _layer_of(input.shape, offset.shape, numbers[:11], any(numbers[12:]))
     return layer.forward(input, *_v3_points(layer, offset, mask))
 
 
 def _v3_backward(input: Tensor, offset: Tensor, mask: Tensor, *rest: Any) -> list[Tensor]:
-    layer = _Layer(input, offset, rest[:11], any(rest[13:]))
+    layer = _layer_of(input.shape, offset.shape, rest[:11], any(rest[13:]))
     gradients = offset.new_empty(offset.shape), mask.new_empty(mask.shape)
     points = *_v3_points(layer, offset, mask), *_v3_points(layer, *gradients)
     return [layer.backward(rest[11], input, *points), *gradients]
@@ -98,7 +114,7 @@ def _v3_backward(input: Tensor, offset: Tensor, mask: Tensor, *rest: Any) -> lis
 
 def _v4_forward(input: Tensor, packed: Tensor, *numbers: Any) -> Tensor:
     _, remove_center, _, _, softmax = numbers[11:]
-    layer = _Layer(input, packed, numbers[:11], remove_center)
+    layer = _layer_of(input.shape, packed.shape, numbers[:11], remove_center)
     offsets, weights = layer.unpacked(packed)
     return layer.forward(input, offsets, _shares(weights) if softmax else weights)
 
@@ -106,7 +122,7 @@ def _v4_forward(input: Tensor, packed: Tensor, *numbers: Any) -> Tensor:
 def _v4_backward(input: Tensor, packed: Tensor, *rest: Any) -> list[Tensor]:
     _, grad, remove_center, _, _, softmax = rest[11:]
     layer, by_packed = (
-        _Layer(input, packed, rest[:11], remove_center),
+        _layer_of(input.shape, packed.shape, rest[:11], remove_center),
         packed.new_zeros(packed.shape),
     )
     (offsets, weights), (by_offsets, by_weights) = map(layer.unpacked, (packed, by_packed))

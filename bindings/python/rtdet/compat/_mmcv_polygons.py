@@ -42,7 +42,10 @@ def convex_giou(pointsets: Tensor, polygons: Tensor, output: Tensor) -> None:
 
 
 def min_area_polygons(pointsets: Tensor, polygons: Tensor) -> None:
-    polygons.copy_(run("min_area_rectangles", pointsets))
+    if polygons.element_size() < 4:
+        polygons.copy_(run("min_area_rectangles", pointsets))
+    else:
+        entries.min_area_rectangles(pointsets, polygons)
 
 
 def points_in_polygons_forward(points: Tensor, polygons: Tensor, output: Tensor) -> None:

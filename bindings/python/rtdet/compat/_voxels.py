@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 from typing import Any, Sequence
 
 import torch
@@ -17,7 +18,7 @@ def _grid(size: Sequence[float], bounds: Sequence[float], axes: int) -> dict[str
     """The originals take these in float32, whatever the points' type."""
     if (len(size), len(bounds), axes) != (3, 6, 3):
         raise ValueError(f"voxels of {size} within {bounds} must have three axes, and NDim be 3")
-    numbers = torch.tensor([*size, *bounds], dtype=torch.float32, device="cpu").tolist()
+    numbers = array.array("f", (*size, *bounds)).tolist()
     return {"voxel_size": numbers[:3], "low": numbers[3:6], "high": numbers[6:]}
 
 
