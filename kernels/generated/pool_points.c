@@ -7,7 +7,8 @@
 
 static const rtdet_op_option pool_points_fields[] = {
     {"reduction", RTDET_OPTION_INTEGER, 1, offsetof(rtdet_pool_points_options, reduction)},
-    {"grouped", RTDET_OPTION_FLAG, 1, offsetof(rtdet_pool_points_options, grouped)}};
+    {"grouped", RTDET_OPTION_FLAG, 1, offsetof(rtdet_pool_points_options, grouped)},
+    {"deterministic", RTDET_OPTION_FLAG, 1, offsetof(rtdet_pool_points_options, deterministic)}};
 static const char *const pool_points_sizes[] = {"size"};
 
 static rtdet_status run_pool_points_forward(rt_check *check, const void *const *tensors,
@@ -59,12 +60,13 @@ static rtdet_status run_pool_points_forward(rt_check *check, const void *const *
     rtdet_pool_points_options options;
     pool_points_call call = {0};
     rt_expect_options(check, given, &options, sizeof options,
-                      RT_END_OF(rtdet_pool_points_options, grouped));
+                      RT_END_OF(rtdet_pool_points_options, deterministic));
     call.reduction = options.reduction;
     if (!(call.reduction >= 0 && call.reduction <= 2))
         rt_refuse_number(check, "reduction", call.reduction,
                          "from RTDET_POINTS_SUM to RTDET_POINTS_MAX");
     call.grouped = options.grouped != 0;
+    call.deterministic = options.deterministic != 0;
     rt_expect_tensor(check, &call, &features_rule, RT_FLOATS, tensors[0], &call.features);
     rt_expect_tensor(check, &call, &weights_rule, RT_FLOATS, tensors[1], &call.weights);
     rt_expect_tensor(check, &call, &sources_rule, RT_INDICES, tensors[2], &call.sources);
@@ -115,7 +117,7 @@ static const rtdet_op_tensor pool_points_forward_tensors[] = {
     {"output", RTDET_TENSOR_OUTPUT},
     {"winners", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL}};
 const rt_op rt_pool_points_forward_op = {{"pool_points_forward", pool_points_forward_tensors,
-                                          pool_points_fields, pool_points_sizes, 6, 2, 1,
+                                          pool_points_fields, pool_points_sizes, 6, 3, 1,
                                           sizeof(rtdet_pool_points_options)},
                                          true,
                                          run_pool_points_forward};
@@ -175,12 +177,13 @@ static rtdet_status run_pool_points_backward(rt_check *check, const void *const 
     rtdet_pool_points_options options;
     pool_points_call call = {0};
     rt_expect_options(check, given, &options, sizeof options,
-                      RT_END_OF(rtdet_pool_points_options, grouped));
+                      RT_END_OF(rtdet_pool_points_options, deterministic));
     call.reduction = options.reduction;
     if (!(call.reduction >= 0 && call.reduction <= 2))
         rt_refuse_number(check, "reduction", call.reduction,
                          "from RTDET_POINTS_SUM to RTDET_POINTS_MAX");
     call.grouped = options.grouped != 0;
+    call.deterministic = options.deterministic != 0;
     rt_expect_tensor(check, &call, &features_rule, RT_FLOATS, tensors[1], &call.features);
     rt_expect_tensor(check, &call, &grad_features_rule, RT_FLOATS, tensors[5], &call.grad_features);
     rt_expect_tensor(check, &call, &weights_rule, RT_FLOATS, tensors[2], &call.weights);
@@ -234,7 +237,7 @@ static const rtdet_op_tensor pool_points_backward_tensors[] = {
     {"grad_features", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL},
     {"grad_weights", RTDET_TENSOR_OUTPUT | RTDET_TENSOR_OPTIONAL}};
 const rt_op rt_pool_points_backward_op = {{"pool_points_backward", pool_points_backward_tensors,
-                                           pool_points_fields, NULL, 7, 2, 0,
+                                           pool_points_fields, NULL, 7, 3, 0,
                                            sizeof(rtdet_pool_points_options)},
                                           false,
                                           run_pool_points_backward};

@@ -22,6 +22,7 @@ typedef struct pool_points_call {
         grad_weights;
     int reduction;
     int grouped;
+    int deterministic;
 } pool_points_call;
 
 #define RT_STEP_SYMBOL(name) pool_points_##name

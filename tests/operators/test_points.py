@@ -11,6 +11,7 @@ from references import (
     nearest_points,
     points_in_boxes,
     pool_points,
+    pool_runs,
     voxelize,
 )
 from support import clouds, formulas
@@ -130,6 +131,50 @@ def test_rows_with_one_link_each(host_or_gpu, side, reduction, dtype):
         lambda f, w: pool_points.reference(f, 9, *ends, w, reduction), [features, weights], grad
     )
     assert_close([found, *library.gradients(grad)], expected)
+
+
+def pooled_with_gradients(library, features, size, sources, weights):
+    grad = f32(np.random.default_rng(0).normal(size=(len(features), size, features.shape[2])))
+    found = library.result_of("pool_points", features, size, sources, None, weights)
+    expected = formulas.with_gradients(
+        lambda f, w: pool_points.reference(f, size, sources, None, w), [features, weights], grad
+    )
+    return [found, *library.gradients(grad)], expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "size", "share", "channels"), [(20, 300, 1, 6), (3000, 1100, 3, 3), (8200, 70, 2, 1)]
+)
+@pytest.mark.parametrize("layout", ["contiguous", "transposed"])
+def test_gathering_with_channels_first_or_last(host_or_gpu, layout, rows, size, share, channels):
+    """Links repeat, as they do in a ball that is not full."""
+    rng, links = np.random.default_rng(5), size * share
+    sources = rng.integers(-1, rows + 1, (2, links))
+    sources[:, 5:50], sources[:, 60:63] = rows - 1, 0
+    features, weights = f32(rng.normal(size=(2, rows, channels))), f32(rng.normal(size=(2, links)))
+    library = ThroughC(host_or_gpu, [layout] * 2)
+    assert_close(*pooled_with_gradients(library, features, size, sources, weights))
+
+
+def test_gathered_points_have_the_same_gradient_in_any_order_on_request(gpu, monkeypatch):
+    rng, found = np.random.default_rng(6), []
+    features, weights = f32(rng.normal(size=(1, 5, 8))), f32(rng.normal(size=(1, 900)))
+    sources = rng.integers(0, 5, (1, 900))
+    for order in ("forward", "shuffled"):
+        monkeypatch.setenv("EMULATED_ORDER", order)
+        library = ThroughC(gpu, deterministic=True)
+        found.append(pooled_with_gradients(library, features, 900, sources, weights))
+    np.testing.assert_equal(found[0][0], found[1][0])
+    assert_close(*found[0])
+
+
+@pytest.mark.parametrize("channels", [3, 80, 1028])
+def test_long_runs_among_short_ones(host_or_gpu, channels):
+    rng, lengths = np.random.default_rng(7), np.int32([300, 1, 129, 0, 9, 128])
+    features, runs = f32(rng.normal(size=(570, channels))), (lengths.cumsum() - lengths, lengths)
+    arguments = (features, 30, *runs, np.int32([3, 0, 29, 4, 5, 6]))
+    found = ThroughC(host_or_gpu).result_of("pool_runs", *arguments)
+    assert_close([found], [pool_runs.reference(*arguments)])
 
 
 def test_a_broken_promise_of_groups_gives_nan(host_or_gpu):

@@ -55,7 +55,7 @@ def test_infer_gives_the_shapes_that_python_allocates(name):
     op, given, settings, outputs = library.made[0]
     sized = outputs[name == "select_detections"].shape
     places = {b"height": -2, b"max_voxels": 0, b"max_points": 1, b"bins_x": -4, b"bins_y": -3,
-              b"bins_z": -2, b"size": -1 - (name == "pool_points")}  # fmt: skip
+              b"bins_z": -2, b"size": -1 - (name in ("pool_points", "pool_runs"))}  # fmt: skip
     sizes = [sized[places.get(size, -1)] for size in op[0].sizes[: op[0].size_count]]
     shapes, infer = (Shape * len(outputs))(), c_api.library().rtdet_op_infer
     checked(

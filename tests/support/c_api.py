@@ -149,6 +149,8 @@ def _lay_out(shape, layout):
     order = list(range(len(shape)))
     if layout == "channels_last" and len(shape) >= 4:
         order = [0, *order[2:], 1]
+    if layout == "transposed" and len(shape) == 3:
+        order = [0, 2, 1]
     if layout == "scattered":
         order.reverse()
     strides, step = [0] * len(shape), 2 if layout == "scattered" else 1
@@ -166,8 +168,8 @@ def _lay_out(shape, layout):
 class Array:
     """An array in memory of just its own size, so that a sanitizer sees any overrun.
 
-    `layout` is "contiguous", "channels_last" or "scattered" (transposed, with gaps, one dimension
-    reversed). Without values it is poisoned.
+    `layout` is "contiguous", "channels_last", "transposed" ([b, n, c] as [b, c, n]) or "scattered"
+    (transposed, with gaps, one dimension reversed). Without values it is poisoned.
     """
 
     def __init__(self, on_gpu, shape, dtype, layout="contiguous", values=None):

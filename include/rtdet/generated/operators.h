@@ -34,6 +34,7 @@
 #include "rtdet/generated/points_in_polygons.h"
 #include "rtdet/generated/polygon_iou.h"
 #include "rtdet/generated/pool_points.h"
+#include "rtdet/generated/pool_runs.h"
 #include "rtdet/generated/precise_roi_pool.h"
 #include "rtdet/generated/ps_roi_align.h"
 #include "rtdet/generated/ps_roi_pool.h"

@@ -25,12 +25,13 @@ typedef struct rtdet_pool_points_options {
     int32_t reduction;
     /* not 0: equal targets are adjacent, so need no sort; a row whose are not is NaN */
     int32_t grouped;
+    /* not 0: gradients must repeat bit for bit */
+    int32_t deterministic;
 } rtdet_pool_points_options;
 
 /* Link i brings row sources[i] of features, times weights[i], to row targets[i] of output. One
  * of the two may be absent: each row on that side then has equally many links, in order. An
- * index that is out of range drops its link, and a row with no link is 0. Gradients always
- * repeat bit for bit.
+ * index that is out of range drops its link, and a row with no link is 0.
  *
  *   features  [b?, n, c]     any float type
  *   weights   [b?, e]        any float type, or NULL

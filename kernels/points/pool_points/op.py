@@ -1,6 +1,7 @@
 """Gathering, scattering and pooling of points' features."""
 
 from generate.language import (
+    DETERMINISTIC,
     FLOATS,
     INDICES,
     INT32,
@@ -42,7 +43,7 @@ OPS = [
         "pool_points",
         """Link i brings row sources[i] of features, times weights[i], to row targets[i] of output. One of
         the two may be absent: each row on that side then has equally many links, in order. An index that is
-        out of range drops its link, and a row with no link is 0. Gradients always repeat bit for bit.""",
+        out of range drops its link, and a row with no link is 0.""",
         [
             In("features", "b? n c", FLOATS),
             In("weights", "b? e", FLOATS, optional=True),
@@ -59,6 +60,7 @@ OPS = [
                 False,
                 doc="not 0: equal targets are adjacent, so need no sort; a row whose are not is NaN",
             ),
+            DETERMINISTIC,
         ],
         [POOL_POINTS],
         backward="grad_output features weights? sources? targets? -> grad_features? grad_weights?",

@@ -5,12 +5,19 @@
 #include "kernels/points/sorting_call.h"
 
 RT_USE_SORT_STEPS(pool_points);
+RT_USE_STEP(pool_points, add_to_planes);
+RT_USE_STEP(pool_points, clear_rows);
 RT_USE_STEP(pool_points, gather);
+RT_USE_STEP(pool_points, gather_planes);
 RT_USE_STEP(pool_points, key_links);
 RT_USE_STEP(pool_points, list_terms);
 RT_USE_STEP(pool_points, pool_chunks);
 RT_USE_STEP(pool_points, pool_rows);
 RT_USE_STEP(pool_points, pull_weights);
+RT_USE_STEP(pool_points, push);
+
+/* Blocks that fill a large GPU; and links that one block goes through faster than a sort would. */
+enum { MANY_BLOCKS = 512, FEW_LINKS = 8192 };
 
 /* Offsets in the workspace. */
 typedef struct layout {
@@ -57,14 +64,68 @@ static rt_steps begin(rt_check *check, const pool_points_call *call, size_t size
     return RT_BEGIN_STEPS(pool_points, check, size, is_double);
 }
 
-static void pool(rt_steps *steps, pooling_params *p, layout at, bool is_grouped)
+static void share_out_channels(pooling_params *p)
 {
-    const int links = p->call.b * p->call.e, rows = p->call.b * p->to.rows;
-    if (rows == 0 || p->call.c == 0)
-        return;
     const rt_view *written = p->to.values.data ? &p->to.values : &p->from.values;
     p->threads_of_row = (int)rt_ceil_div(p->call.c, POOLED_CHANNELS);
     p->has_adjacent_channels = llabs(written->stride[2]) <= llabs(written->stride[1]);
+}
+
+static bool has_adjacent_rows(const link_end *end, int type)
+{
+    return end->values.type == type && end->values.stride[1] == 1;
+}
+
+static rt_i64 blocks_for_planes(const pooling_params *p)
+{
+    return p->call.b * rt_ceil_div(p->call.c, p->planes) * rt_ceil_div(p->to.rows, p->block_rows);
+}
+
+/* Returns whether that way suits. */
+static bool gather_by_planes(rt_steps *steps, pooling_params *p)
+{
+    const int type = steps->is_double ? RT_F64 : RT_F32,
+              room = PLANE_BYTES / (int)rt_type_size(type);
+    if (p->to.indices.data || p->is_maximum || p->is_mean || p->forward_tallies.data ||
+        !has_adjacent_rows(&p->from, type) || !has_adjacent_rows(&p->to, type) ||
+        p->from.rows == 0 || p->from.rows > rt_min(room, p->call.e) || p->to.share > MOST_PLANES)
+        return false;
+    p->planes = rt_min(room / p->from.rows, MOST_PLANES);
+    /* Staging is then a small part of a block's work. */
+    p->block_rows = rt_max(4 * p->from.rows / p->to.share, RT_BLOCK_THREADS);
+    rt_run_step(steps, gather_planes_step, blocks_for_planes(p), &p->call.items);
+    return true;
+}
+
+/* In whatever order the threads arrive. */
+static void add_up(rt_steps *steps, pooling_params *p)
+{
+    const int room = PLANE_BYTES / (int)sizeof(float);
+    const rt_i64 channels = (rt_i64)p->call.b * p->call.c;
+    if (channels == 0 || p->to.rows == 0)
+        return;
+    if (!p->from.indices.data && has_adjacent_rows(&p->from, RT_F32) &&
+        p->to.values.stride[1] == 1 &&
+        (p->call.e <= FEW_LINKS || (channels >= MANY_BLOCKS / 2 && p->to.rows <= 2 * room))) {
+        p->block_rows = rt_min(p->to.rows, room);
+        p->planes = rt_min(room / p->block_rows, MOST_PLANES);
+        while (p->planes > 1 && blocks_for_planes(p) < MANY_BLOCKS)
+            p->planes--;
+        rt_run_step(steps, add_to_planes_step, blocks_for_planes(p), &p->call.items);
+        return;
+    }
+    share_out_channels(p);
+    const rt_i64 threads = (rt_i64)p->call.b * p->threads_of_row;
+    rt_run_step(steps, clear_rows_step, threads * p->to.rows, &p->call.items);
+    rt_run_step(steps, push_step, threads * p->call.e, &p->call.items);
+}
+
+static void pool(rt_steps *steps, pooling_params *p, layout at, bool is_grouped)
+{
+    const int links = p->call.b * p->call.e, rows = p->call.b * p->to.rows;
+    if (rows == 0 || p->call.c == 0 || gather_by_planes(steps, p))
+        return;
+    share_out_channels(p);
     p->sorting = rt_start_sort(steps, at.sort);
     p->runs = rt_in_workspace(steps, at.runs);
     p->terms = rt_in_workspace(steps, at.terms);
@@ -111,6 +172,13 @@ rtdet_status rt_pool_points_forward(rt_check *check, const pool_points_call *cal
     return rt_end_steps(&steps);
 }
 
+static bool may_add_up(const rt_check *check, const pool_points_call *call)
+{
+    return !rt_on_host(check) && !call->deterministic && call->sources.is_given &&
+           call->reduction == RTDET_POINTS_SUM && call->grad_output.view.type == RT_F32 &&
+           call->grad_features.view.type == RT_F32 && call->weights.view.type != RT_F64;
+}
+
 rtdet_status rt_pool_points_backward(rt_check *check, const pool_points_call *call)
 {
     expect_links(check, call);
@@ -136,7 +204,9 @@ rtdet_status rt_pool_points_backward(rt_check *check, const pool_points_call *ca
                         .from = end_of(call, &call->targets, &call->grad_output, call->size),
                         .to = end_of(call, &call->sources, &call->grad_features, call->n),
                         .forward_tallies = forward.tallies};
-    if (call->grad_features.is_given)
+    if (call->grad_features.is_given && may_add_up(check, call))
+        add_up(&steps, &p);
+    else if (call->grad_features.is_given)
         pool(&steps, &p, at, false);
     if (call->grad_weights.is_given)
         rt_run_step(&steps, pull_weights_step,

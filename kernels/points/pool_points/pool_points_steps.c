@@ -2,9 +2,12 @@
  * that they go to, and a thread then pools a few channels of one row. Where a whole chunk of links
  * goes to one row, another thread has pooled it before: so a crowded row holds no thread for long.
  */
-#include "kernels/points/pool_points/pooling_params.h"
+#include "kernels/points/pool_points/pooling_ends.h"
 
 #include "kernels/base/functions.h"
+#include "kernels/points/pool_points/pooling_by_planes.h"
+#include "kernels/points/pool_points/pooling_by_pushes.h"
+#include "kernels/points/quads.h"
 #include "kernels/points/sorting_steps.h"
 
 enum { IN_FLIGHT = 4 }; /* links */
@@ -20,30 +23,6 @@ typedef struct partial {
     rt_real value;
     int tally;
 } partial;
-
-/* A thread's channels. One past the last repeats the first, and is not written. */
-typedef struct channels {
-    int at[POOLED_CHANNELS], count;
-} channels;
-
-/* -1 if it is out of range. */
-RT_FN int row_at(const link_end *end, rt_i64 batch, int link)
-{
-    if (!end->indices.data)
-        return link / end->share;
-    const rt_i64 row = rt_load_integer(&end->indices, rt_offset(&end->indices, batch, link, 0, 0));
-    return row >= 0 && row < end->rows ? (int)row : -1;
-}
-
-RT_FN rt_real weight_of(const pooling_params *p, rt_i64 batch, int link)
-{
-    return p->call.weights.is_given ? rt_get(&p->call.weights, batch, link, 0, 0) : 1;
-}
-
-RT_FN int no_key(const pooling_params *p)
-{
-    return p->call.b * p->to.rows;
-}
 
 /* An item is a link, and also a row. */
 RT_ITEM_STEP(key_links)
@@ -90,27 +69,6 @@ RT_ITEM_STEP(list_terms)
         mark_run(p, (int)item);
 }
 
-/* Splits an item, so that neighbouring threads have neighbouring elements. Returns the rest. */
-RT_FN int take_channels(const pooling_params *p, rt_i64 item, int rest_count, channels *own)
-{
-    int first, rest;
-    if (p->has_adjacent_channels) {
-        first = rt_split(&item, p->threads_of_row);
-        rest = (int)item;
-    } else {
-        rest = rt_split(&item, rest_count);
-        first = (int)item;
-    }
-    own->count = 0;
-    RT_UNROLL
-    for (int i = 0; i < POOLED_CHANNELS; i++) {
-        const int channel = first + i * p->threads_of_row;
-        own->at[i] = channel < p->call.c ? channel : first;
-        own->count += channel < p->call.c;
-    }
-    return rest;
-}
-
 /* The whole job, where each row has one link. */
 RT_ITEM_STEP(gather)
 {
@@ -118,6 +76,19 @@ RT_ITEM_STEP(gather)
     rt_i64 batch = take_channels(p, item, no_key(p), &own);
     const int link = rt_split(&batch, p->call.e), row = row_at(&p->from, batch, link);
     const rt_view *from = &p->from.values, *to = &p->to.values;
+    if (p->has_adjacent_channels && has_whole_quads(from, 3, p->call.c) &&
+        has_whole_quads(to, 3, p->call.c)) {
+        quad moved = {{0}};
+        if (row >= 0) {
+            const rt_real weight = weight_of(p, batch, link);
+            moved = *quad_at(from, rt_offset(from, batch, row, 0, 0), own.at[0]);
+            RT_UNROLL
+            for (int i = 0; i < QUAD; i++)
+                moved.at[i] *= weight;
+        }
+        *quad_at(to, rt_offset(to, batch, link, 0, 0), own.at[0]) = moved;
+        return;
+    }
     rt_real values[POOLED_CHANNELS] = {0};
     if (row >= 0 && from->type == RT_TYPE) {
         RT_UNROLL

@@ -11,7 +11,9 @@ enum {
     POOLED_CHUNK = 64,   /* links that are pooled beforehand, if they all go to one row */
     TERM_BYTES = 16,     /* these two suffice in either type */
     PARTIAL_BYTES = 16,
-    LANES_OF_LINK = 8 /* on a GPU, for the gradient of its weight */
+    LANES_OF_LINK = 8,   /* on a GPU, for the gradient of its weight */
+    PLANE_BYTES = 32768, /* of all a block's planes */
+    MOST_PLANES = 4
 };
 
 /* One end of the links. */
@@ -32,6 +34,7 @@ typedef struct pooling_params {
     link_end from, to;
     int is_maximum, is_mean;
     int threads_of_row, has_adjacent_channels;
+    int planes, block_rows; /* of a block that works by planes */
     link_run *runs;
     void *terms, *partials;
     /* A tally is the link of a maximum, or else a count of links. */

@@ -861,7 +861,7 @@ def pool_points_forward(
         _native.pool_points_forward,
         (features, weights, sources, targets),
         (output, winners),
-        (reduction, grouped),
+        (reduction, grouped, False),
     )
 
 
@@ -881,7 +881,25 @@ def pool_points_backward(
         _native.pool_points_backward,
         (grad_output, features, weights, sources, targets),
         (grad_features, grad_weights),
-        (reduction, grouped),
+        (reduction, grouped, library().is_deterministic()),
+    )
+
+
+def pool_runs(
+    features: Array,
+    starts: Array,
+    lengths: Array,
+    targets: Array,
+    sources: Array,
+    weights: Array,
+    picks: Array,
+    output: Array,
+) -> None:
+    call(
+        _native.pool_runs,
+        (features, starts, lengths, targets, sources, weights, picks),
+        (output,),
+        (),
     )
 
 

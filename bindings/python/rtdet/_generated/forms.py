@@ -1964,7 +1964,7 @@ def pool_points(
         _native.pool_points_forward,
         (features, weights, sources, targets),
         (output, winners),
-        (reduction, grouped),
+        (reduction, grouped, False),
     )
     return output
 
@@ -1987,7 +1987,7 @@ def pool_points_backward(
         _native.pool_points_backward,
         (grad, features, weights, sources, targets),
         (grad_features, grad_weights),
-        (reduction, grouped),
+        (reduction, grouped, library.is_deterministic()),
     )
     return (grad_features, grad_weights)
 
@@ -2026,6 +2026,40 @@ FORMS["pool_points"] = Form(
     trainable=2,
     backward="pool_points_backward",
     keep=_keep_pool_points,
+)
+
+
+def pool_runs(
+    library: Library,
+    features: Array,
+    starts: Array,
+    lengths: Array,
+    targets: Array,
+    sources: Array | None,
+    weights: Array | None,
+    picks: Array | None,
+    size: int,
+) -> Any:
+    try:
+        c = features.shape[1]
+    except IndexError:  # C says what is wrong
+        c = 0
+    output = library.empty(features, (size, c))
+    (output,) = library.call(
+        _native.pool_runs,
+        (features, starts, lengths, targets, sources, weights, picks),
+        (output,),
+        (),
+    )
+    return output
+
+
+FORMS["pool_runs"] = Form(
+    "pool_runs(Tensor features, Tensor starts, Tensor lengths, Tensor targets, "
+    "Tensor? sources, Tensor? weights, Tensor? picks, SymInt size) -> Tensor",
+    pool_runs,
+    tensors=7,
+    tracked=2,
 )
 
 

@@ -75,6 +75,7 @@ __all__ = [
     "points_in_polygons",
     "polygon_iou",
     "pool_points",
+    "pool_runs",
     "precise_roi_pool",
     "ps_roi_align",
     "ps_roi_pool",
@@ -1184,6 +1185,7 @@ def pool_points(
     *,
     reduction: str = "sum",
     grouped: bool = False,
+    deterministic: bool = False,
 ) -> jax.Array:
     """Pools the rows of `features` [b?, n, c] into [b?, size, c], along e links.
 
@@ -1193,7 +1195,7 @@ def pool_points(
     drops its link, and a row with no link is 0. `reduction` is "sum", "mean" or "max". `grouped` promises
     that equal targets are adjacent, and saves a sort; a row for which that is false is NaN.
     """
-    library = BINDING
+    library = BINDING.with_settings(deterministic=bool(deterministic))
     return library.run(
         "pool_points",
         library.array("pool_points: features", features),
@@ -1203,6 +1205,36 @@ def pool_points(
         as_count("pool_points: size", size),
         as_choice("pool_points: reduction", reduction, ("sum", "mean", "max")),
         bool(grouped),
+    )
+
+
+def pool_runs(
+    features: ArrayLike,
+    size: int,
+    starts: ArrayLike,
+    lengths: ArrayLike,
+    targets: ArrayLike,
+    sources: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    picks: ArrayLike | None = None,
+) -> jax.Array:
+    """Sums rows of `features` [n, c] into [size, c], along links that are already in r runs.
+
+    Run j is `lengths[j]` links from link `starts[j]` on, and their sum becomes row `targets[j]`. Link i brings
+    row `sources[i]`, times `weights[picks[i]]`; without `sources` or `picks`, i stands for it. This is BEV
+    pooling at its fastest. It has no gradient: to train, use `pool_points`.
+    """
+    library = BINDING
+    return library.run(
+        "pool_runs",
+        library.array("pool_runs: features", features),
+        library.array("pool_runs: starts", starts),
+        library.array("pool_runs: lengths", lengths),
+        library.array("pool_runs: targets", targets),
+        None if sources is None else library.array("pool_runs: sources", sources),
+        None if weights is None else library.array("pool_runs: weights", weights),
+        None if picks is None else library.array("pool_runs: picks", picks),
+        as_count("pool_runs: size", size),
     )
 
 

@@ -417,6 +417,21 @@ def pool_points(
     )
 
 
+def pool_runs(
+    features: Tensor,
+    size: int,
+    starts: Tensor,
+    lengths: Tensor,
+    targets: Tensor,
+    sources: Optional[Tensor] = None,
+    weights: Optional[Tensor] = None,
+    picks: Optional[Tensor] = None,
+) -> Tensor:
+    return torch.ops.rtdet.pool_runs(
+        features, starts, lengths, targets, sources, weights, picks, size
+    )
+
+
 def precise_roi_pool(
     input: Tensor,
     boxes: Union[Tensor, List[Tensor]],

@@ -75,6 +75,7 @@ __all__ = [
     "points_in_polygons",
     "polygon_iou",
     "pool_points",
+    "pool_runs",
     "precise_roi_pool",
     "ps_roi_align",
     "ps_roi_pool",
@@ -1334,6 +1335,46 @@ def pool_points(
         as_count("pool_points: size", size),
         as_choice("pool_points: reduction", reduction, ("sum", "mean", "max")),
         bool(grouped),
+    )
+
+
+def pool_runs(
+    features: Tensor,
+    size: int,
+    starts: Tensor,
+    lengths: Tensor,
+    targets: Tensor,
+    sources: Tensor | None = None,
+    weights: Tensor | None = None,
+    picks: Tensor | None = None,
+) -> Tensor:
+    """Sums rows of `features` [n, c] into [size, c], along links that are already in r runs.
+
+    Run j is `lengths[j]` links from link `starts[j]` on, and their sum becomes row `targets[j]`. Link i brings
+    row `sources[i]`, times `weights[picks[i]]`; without `sources` or `picks`, i stands for it. This is BEV
+    pooling at its fastest. It has no gradient: to train, use `pool_points`.
+    """
+    if (
+        isinstance(features, Proxy)
+        or isinstance(starts, Proxy)
+        or isinstance(lengths, Proxy)
+        or isinstance(targets, Proxy)
+        or isinstance(sources, Proxy)
+        or isinstance(weights, Proxy)
+        or isinstance(picks, Proxy)
+    ):
+        return as_node(pool_runs, locals())
+    library = BINDING
+    return library.run(
+        "pool_runs",
+        library.array("pool_runs: features", features),
+        library.array("pool_runs: starts", starts),
+        library.array("pool_runs: lengths", lengths),
+        library.array("pool_runs: targets", targets),
+        None if sources is None else library.array("pool_runs: sources", sources),
+        None if weights is None else library.array("pool_runs: weights", weights),
+        None if picks is None else library.array("pool_runs: picks", picks),
+        as_count("pool_runs: size", size),
     )
 
 

@@ -5,6 +5,8 @@ Both take runs of points, each of which goes to the row that its first point nam
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from rtdet._generated import entries
 from rtdet.compat._bridge import Tensor, by_name, written_as
 
@@ -17,11 +19,15 @@ def _rows_of_points(rows: Tensor, starts: Tensor, lengths: Tensor, count: int) -
     return changes[:count].cumsum(0, dtype=rows.dtype)
 
 
-def _cells_of_points(coords: Tensor, lengths: Tensor, starts: Tensor, shape: list[int]) -> Tensor:
-    row, column, level, image = coords[starts.long()].unbind(1)
+def _at_starts(values: Tensor, starts: Tensor) -> Tensor:
+    return values.index_select(0, starts.long())
+
+
+def _cells_of_runs(coords: Tensor, starts: Tensor, shape: Sequence[int]) -> Tensor:
+    row, column, level, image = _at_starts(coords, starts).unbind(1)
     for within, size in zip((level, row, column), shape[1:]):
         image = within.add(image, alpha=size)
-    return _rows_of_points(image, starts, lengths, len(coords))
+    return image
 
 
 def bev_pool_forward(
@@ -29,8 +35,8 @@ def bev_pool_forward(
 ) -> Tensor:
     shape = [int(size) for size in (b, d, h, w)]  # which may be tensors
     output = x.new_empty((*shape, x.shape[1]))
-    targets = _cells_of_points(coords, lengths, starts, shape)
-    entries.pool_points_forward(x, None, None, targets, output.flatten(0, 3), grouped=True)
+    cells = _cells_of_runs(coords, starts, shape)
+    entries.pool_runs(x, starts, lengths, cells, None, None, None, output.flatten(0, 3))
     return output
 
 
@@ -38,26 +44,19 @@ def bev_pool_backward(
     grad: Tensor, coords: Tensor, lengths: Tensor, starts: Tensor, b: int, d: int, h: int, w: int
 ) -> Tensor:
     grad_x = grad.new_empty((len(coords), grad.shape[4]))
-    sources = _cells_of_points(coords, lengths, starts, list(grad.shape[:4]))
+    cells = _cells_of_runs(coords, starts, grad.shape[:4])
+    sources = _rows_of_points(cells, starts, lengths, len(coords))
     entries.pool_points_forward(grad.flatten(0, 3), None, sources, None, grad_x)
     return grad_x
 
 
-def _pool_runs(
+def bev_pool_v2_forward(
     depth: Tensor, maps: Tensor, output: Tensor, depths: Tensor, sources: Tensor, targets: Tensor,
     lengths: Tensor, starts: Tensor,
-) -> Tensor:  # fmt: skip
-    """Returns the targets, as the runs have them."""
-    weights = depth.take(depths.long())
-    targets = _rows_of_points(targets[starts.long()], starts, lengths, len(targets))
+) -> None:  # fmt: skip
+    runs = starts, lengths, _at_starts(targets, starts)
     with written_as(output, output.shape[:-1].numel(), output.shape[-1]) as rows:
-        features = maps.flatten(0, -2)
-        entries.pool_points_forward(features, weights, sources, targets, rows, grouped=True)
-    return targets
-
-
-def bev_pool_v2_forward(*tensors: Tensor) -> None:
-    _pool_runs(*tensors)
+        entries.pool_runs(maps.flatten(0, -2), *runs, sources, depth.flatten(), depths, rows)
 
 
 def bev_pool_v2_backward(
@@ -65,7 +64,8 @@ def bev_pool_v2_backward(
     depths: Tensor, pixels: Tensor, cells: Tensor, lengths: Tensor, starts: Tensor,
 ) -> None:  # fmt: skip
     """Its runs go by pixel."""
-    pixels = _pool_runs(depth, grad, grad_maps, depths, cells, pixels, lengths, starts)
+    bev_pool_v2_forward(depth, grad, grad_maps, depths, cells, pixels, lengths, starts)
+    pixels = _rows_of_points(_at_starts(pixels, starts), starts, lengths, len(pixels))
     by_weights = depth.new_empty(len(depths))
     entries.pool_points_backward(
         grad.flatten(0, -2), maps.flatten(0, -2), None, pixels, cells, None, by_weights

@@ -9,6 +9,7 @@ import torch
 
 from rtdet._generated import constants, entries
 from rtdet.compat._bridge import Tensor, run, written_as
+from rtdet.compat._point_sets import add_up
 
 _MAXIMUM, _AVERAGE = 0, 1
 
@@ -88,11 +89,10 @@ def _spread(values: Tensor, filled: Tensor, bins: Tensor) -> None:
 def pool_bins_backward(
     lists: Tensor, argmax: Tensor, grad: Tensor, grad_features: Tensor, pool_method: int
 ) -> None:
+    if pool_method == _MAXIMUM:  # Each channel has its own links, and so is an item of a batch.
+        channels, sources = grad.flatten(0, 3).t()[..., None], argmax.flatten(0, 3).t()
+        add_up(channels, None, sources, grad_features.t()[..., None])
+        return
     filled, rows = _filled_bins(lists, pool_method)
-    own = grad.flatten(0, 3)[filled]
-    if pool_method == _AVERAGE:
-        shares = own / rows[:, :1].to(own.dtype)
-        entries.pool_points_forward(shares, None, None, rows[:, 1:].flatten(), grad_features)
-    else:  # Each channel has its own links, and so is an item of a batch.
-        channels, targets = own.t()[..., None], argmax.flatten(0, 3)[filled].t()
-        entries.pool_points_forward(channels, None, None, targets, grad_features.t()[..., None])
+    shares = grad.flatten(0, 3)[filled] / rows[:, :1].to(grad.dtype)
+    add_up(shares, None, rows[:, 1:].flatten(), grad_features)

@@ -9,7 +9,7 @@ import torch
 
 from rtdet._generated import entries
 from rtdet._generated.constants import RADIANS_CCW, RADIANS_CW
-from rtdet.compat._bridge import Tensor, by_name, widened
+from rtdet.compat._bridge import Tensor, by_name, widened, written_as
 
 
 def _carafe_options(kernel_size: int, group_size: int, scale_factor: int) -> dict[str, Any]:
@@ -83,16 +83,19 @@ def prroi_pool_coor_backward(
 def _turn(pooled: Tensor, rois: Tensor, orientations: int, way: int, turned: Tensor) -> None:
     """Moves each RoI's orientation channels on by its angle; with a `way` of -1, the transpose."""
     count, channels, height, width = pooled.shape
+    if channels % orientations:
+        raise ValueError(
+            f"features has {channels} channels, which is no multiple of {orientations}"
+        )
     steps = widened(rois[:, 5]) * (orientations / (2 * math.pi))
     whole = steps.floor()
-    grouped = pooled.reshape(count, channels // orientations, orientations, height * width)
-    places = torch.arange(orientations, device=rois.device) - way * whole.long()[:, None]
-    near, far = (
-        grouped.gather(2, ((places + on) % orientations)[:, None, :, None].expand_as(grouped))
-        for on in (0, way)
-    )
-    share = (steps - whole).to(pooled.dtype).view(count, 1, 1, 1)
-    torch.addcmul(near.view(pooled.shape), share, far.sub_(near).view(pooled.shape), out=turned)
+    own = torch.arange(channels, device=rois.device)[:, None]
+    moved = own + way * (torch.arange(2, device=rois.device) - whole.long()[:, None, None])
+    sources = (own - own % orientations + moved % orientations).flatten(1)
+    share = steps - whole
+    weights = torch.stack([1 - share, share], 1).repeat(1, channels)
+    with written_as(turned, count, channels, height * width) as rows:
+        entries.pool_points_forward(pooled.flatten(2), weights, sources, None, rows)
 
 
 def _rotated_options(spatial_scale: float, num_samples: int, clockwise: bool) -> dict[str, Any]:
@@ -109,8 +112,9 @@ def riroi_align_rotated_forward(
     spatial_scale: float, num_samples: int, num_orientations: int, clockwise: bool,
 ) -> None:  # fmt: skip
     options = _rotated_options(spatial_scale, num_samples, clockwise)
-    entries.roi_align_rotated_forward(features, rois, output, **options)
-    _turn(output, rois.detach(), num_orientations, 1, output)
+    pooled = torch.empty_like(output)
+    entries.roi_align_rotated_forward(features, rois, pooled, **options)
+    _turn(pooled, rois.detach(), num_orientations, 1, output)
 
 
 def riroi_align_rotated_backward(

@@ -80,11 +80,16 @@ def gather(features: Tensor, indices: Tensor, output: Tensor, *sizes: int, **nam
         )
 
 
+def add_up(grad: Tensor, weights: Tensor, sources: Tensor, grad_features: Tensor) -> None:
+    """This gradient does not read the features, so it serves for their shape."""
+    entries.pool_points_backward(grad, grad_features, weights, sources, None, grad_features)
+
+
 def gather_backward(
     grad: Tensor, indices: Tensor, grad_features: Tensor, *sizes: int, **named: int
 ) -> None:
     rows, summed = grad.flatten(2).transpose(1, 2), grad_features.transpose(1, 2)
-    entries.pool_points_forward(rows, None, None, indices.flatten(1), summed)
+    add_up(rows, None, indices.flatten(1), summed)
 
 
 def interpolate(
@@ -97,8 +102,8 @@ def interpolate(
 def interpolate_backward(
     grad: Tensor, indices: Tensor, weights: Tensor, grad_features: Tensor, *sizes: int, **named: int
 ) -> None:
-    links = weights.flatten(1), None, indices.flatten(1)
-    entries.pool_points_forward(grad.transpose(1, 2), *links, grad_features.transpose(1, 2))
+    links = weights.flatten(1), indices.flatten(1)
+    add_up(grad.transpose(1, 2), *links, grad_features.transpose(1, 2))
 
 
 def _score_sources(points: Tensor, neighbours: Tensor) -> list[Tensor]:

@@ -74,8 +74,8 @@ def group_backward(
     grad: Tensor, indices: Tensor, counts: Tensor, point_counts: Tensor, grad_features: Tensor,
     *sizes: int, **named: int,
 ) -> None:  # fmt: skip
-    rows, targets = grad.transpose(1, 2).flatten(0, 1), _in_the_stack(indices, counts, point_counts)
-    entries.pool_points_forward(rows, None, None, targets.flatten(), grad_features)
+    rows, sources = grad.transpose(1, 2).flatten(0, 1), _in_the_stack(indices, counts, point_counts)
+    _point_sets.add_up(rows, None, sources.flatten(), grad_features)
 
 
 def interpolate(features: Tensor, indices: Tensor, weights: Tensor, output: Tensor) -> None:
@@ -85,4 +85,4 @@ def interpolate(features: Tensor, indices: Tensor, weights: Tensor, output: Tens
 def interpolate_backward(
     grad: Tensor, indices: Tensor, weights: Tensor, grad_features: Tensor
 ) -> None:
-    entries.pool_points_forward(grad, weights.flatten(), None, indices.flatten(), grad_features)
+    _point_sets.add_up(grad, weights.flatten(), indices.flatten(), grad_features)
