@@ -30,12 +30,6 @@ def convolution(
             torch.cat([t.roll(group, 3) for group in range(offset_groups)], 1)
             for t in (offset, mask)
         )
-        if library == "deformops":
-            # It takes channels-last tensors only, and gets them for free.
-            features, offset, mask = (
-                t.permute(0, 2, 3, 1).contiguous() for t in (features, offset, mask)
-            )
-            offset, mask = offset.unflatten(3, (1, 9, 2)), mask.unflatten(3, (1, 9))
         function = ops_of(library).deform_conv2d
         # TF32 runs at half the rate of float16, and strict float32 takes three such products.
         cost = 1 if dtype != torch.float32 else 2 if torch.backends.cuda.matmul.allow_tf32 else 6
@@ -63,7 +57,7 @@ def _convolution_rows(
         goal,
         fixed_peers,
         may_vary=True,
-        peers=("torchvision", "deformops", "mmcv"),
+        peers=("torchvision", "mmcv"),
         **traits,
     )
 

@@ -49,10 +49,10 @@ def _widened() -> SimpleNamespace:
 
 
 def _deformops() -> SimpleNamespace:
+    """Its convolution is never the best peer, and first tunes itself for over 20 minutes."""
     from deformops import registry
 
     return SimpleNamespace(
-        deform_conv2d=functools.partial(registry.conv, backend=registry.Backend.TRITON),
         ms_deform_attn=functools.partial(registry.msda, backend=registry.Backend.TRITON),
     )
 
