@@ -220,8 +220,8 @@ def main(only: str, file: str) -> None:
                     )
                     for call in _ways(workload)
                 ]
-            except ImportError as error:
-                found[workload.name] = str(error)
+            except (ImportError, RuntimeError) as error:
+                found[workload.name] = str(error).partition("\n")[0]
     torch.save(found, file)
 
 
