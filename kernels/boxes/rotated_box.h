@@ -14,6 +14,17 @@ typedef struct rt_rotated_box {
     rt_rotation turn;
 } rt_rotated_box;
 
+/* From its centre, its sides and its angle. */
+RT_FN rt_rotated_box rt_rotated_box_of(const rt_real at[5], double quarter_turn)
+{
+    const rt_real area = at[2] * at[3];
+    const int is_real = area >= (rt_real)1e-14 && area <= RT_REAL_MAX / 8 && rt_is_finite(at[4]);
+    const rt_real half = is_real ? 0.5f : rt_bits_float(0x7fc00000);
+    const rt_rotated_box box = {at[0], at[1], half * rt_abs(at[2]), half * rt_abs(at[3]),
+                                rt_rotation_of(at[4], quarter_turn)};
+    return box;
+}
+
 /* From a tensor [images, boxes, 5]. */
 RT_FN rt_rotated_box rt_load_rotated_box(const rt_view *boxes, rt_i64 image, int index,
                                          double quarter_turn)
@@ -21,12 +32,7 @@ RT_FN rt_rotated_box rt_load_rotated_box(const rt_view *boxes, rt_i64 image, int
     rt_real at[5];
     RT_BY_REAL(rt_load_reals, rt_load_numbers)(
         boxes, image * boxes->stride[0] + index * boxes->stride[1], boxes->stride[2], 5, at);
-    const rt_real area = at[2] * at[3];
-    const int is_real = area >= (rt_real)1e-14 && area <= RT_REAL_MAX / 8 && rt_is_finite(at[4]);
-    const rt_real half = is_real ? 0.5f : rt_bits_float(0x7fc00000);
-    const rt_rotated_box box = {at[0], at[1], half * rt_abs(at[2]), half * rt_abs(at[3]),
-                                rt_rotation_of(at[4], quarter_turn)};
-    return box;
+    return rt_rotated_box_of(at, quarter_turn);
 }
 
 /* Half the width (RT_X) or height (RT_Y) of the upright box around it. */

@@ -2,8 +2,8 @@
 #include "ops/table.h"
 
 extern const rt_op rt_ball_query_op, rt_bezier_align_forward_op, rt_bezier_align_backward_op,
-    rt_box_iou_forward_op, rt_box_iou_backward_op, rt_box_iou_rotated_op, rt_box_query_op,
-    rt_carafe_forward_op, rt_carafe_backward_op, rt_connected_components_op,
+    rt_box_iou_forward_op, rt_box_iou_backward_op, rt_box_iou_3d_op, rt_box_iou_rotated_op,
+    rt_box_query_op, rt_carafe_forward_op, rt_carafe_backward_op, rt_connected_components_op,
     rt_convex_giou_forward_op, rt_convex_giou_backward_op, rt_deform_conv_forward_op,
     rt_deform_conv_backward_op, rt_deform_roi_pool_forward_op, rt_deform_roi_pool_backward_op,
     rt_detr_matching_cost_op, rt_detr_set_loss_forward_op, rt_detr_set_loss_backward_op,
@@ -33,6 +33,7 @@ const rt_op *const rt_ops[] = {&rt_ball_query_op,
                                &rt_bezier_align_backward_op,
                                &rt_box_iou_forward_op,
                                &rt_box_iou_backward_op,
+                               &rt_box_iou_3d_op,
                                &rt_box_iou_rotated_op,
                                &rt_box_query_op,
                                &rt_carafe_forward_op,

@@ -22,7 +22,8 @@ GROUPS_OF_QUERIES = "b * ((m + 3) // 4)"
 BOXES = In(
     "boxes", "b? m 7", FLOATS, "Centre x, y, z; sides; and the angle in radians from x towards y."
 )
+FROM_BOTTOM = Option("from_bottom", "flag", False, doc="not 0: a box's z is that of its bottom")
 BOX_OPTIONS = [
-    Option("from_bottom", "flag", False, doc="not 0: a box's z is that of its bottom"),
+    FROM_BOTTOM,
     Option("margin", "threshold", 0.0, FINITE, "by which the four upright faces move out"),
 ]

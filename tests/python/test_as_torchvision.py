@@ -17,8 +17,8 @@ from support.inputs import Inputs, call
 NAMESAKES = ["batched_nms", "box_iou", "deform_conv2d", "dense focal loss", "masked deform_conv2d", "nms",
              "ps_roi_align", "ps_roi_pool", "roi_align", "roi_pool", "generalized_box_iou",
              "generalized_box_iou_loss", "distance_box_iou_loss", "complete_box_iou_loss"]  # fmt: skip
-UNSCRIPTABLE = ["box_iou_loss", "box_iou_rotated", "connected_components", "deform_ps_roi_pool", "detr_set_loss",
-                "linear_sum_assignment", "nms_match", "polygon_iou", "softmax_focal_loss"]  # fmt: skip
+UNSCRIPTABLE = ["box_iou_3d", "box_iou_loss", "box_iou_rotated", "connected_components", "deform_ps_roi_pool",
+                "detr_set_loss", "linear_sum_assignment", "nms_match", "polygon_iou", "softmax_focal_loss"]  # fmt: skip
 needs_torchscript = pytest.mark.skipif(
     not hasattr(torch.jit, "script"), reason="this torch has no TorchScript"
 )

@@ -124,6 +124,14 @@ def box_iou_rotated(
     return _over_batches(library, "box_iou_rotated", boxes1, boxes2, mode, aligned, angle)
 
 
+def box_iou_3d(
+    library: Library, boxes1: Array, boxes2: Array, mode: int, aligned: bool, from_above: bool,
+    from_bottom: bool,
+) -> Array:  # fmt: skip
+    options = mode, aligned, from_above, from_bottom
+    return _over_batches(library, "box_iou_3d", boxes1, boxes2, *options)
+
+
 def polygon_iou(
     library: Library, polygons1: Array, polygons2: Array, mode: int, aligned: bool, hull: bool
 ) -> Array:

@@ -2,6 +2,7 @@
 #include "rtdet/generated/ball_query.h"
 #include "rtdet/generated/bezier_align.h"
 #include "rtdet/generated/box_iou.h"
+#include "rtdet/generated/box_iou_3d.h"
 #include "rtdet/generated/box_iou_rotated.h"
 #include "rtdet/generated/box_query.h"
 #include "rtdet/generated/carafe.h"

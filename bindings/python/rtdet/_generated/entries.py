@@ -91,6 +91,19 @@ def box_iou_backward(
     )
 
 
+def box_iou_3d(
+    boxes1: Array,
+    boxes2: Array,
+    iou: Array,
+    *,
+    mode: int = 0,
+    aligned: bool = False,
+    from_above: bool = False,
+    from_bottom: bool = False,
+) -> None:
+    call(_native.box_iou_3d, (boxes1, boxes2), (iou,), (mode, aligned, from_above, from_bottom))
+
+
 def box_iou_rotated(
     boxes1: Array, boxes2: Array, iou: Array, *, angle: int, mode: int = 0, aligned: bool = False
 ) -> None:

@@ -220,6 +220,39 @@ FORMS["box_iou"] = Form(
 )
 
 
+def box_iou_3d(
+    library: Library,
+    boxes1: Array,
+    boxes2: Array,
+    mode: int,
+    aligned: bool,
+    from_above: bool,
+    from_bottom: bool,
+) -> Any:
+    try:
+        b, n, m = boxes1.shape[:-2], boxes1.shape[-2], boxes2.shape[-2]
+    except IndexError:  # C says what is wrong
+        b, n, m = (), 0, 0
+    iou = (
+        library.empty(boxes1, (*b, n), library.real_type(boxes1, boxes2))
+        if aligned
+        else library.empty(boxes1, (*b, n, m), library.real_type(boxes1, boxes2))
+    )
+    (iou,) = library.call(
+        _native.box_iou_3d, (boxes1, boxes2), (iou,), (mode, aligned, from_above, from_bottom)
+    )
+    return iou
+
+
+FORMS["box_iou_3d"] = Form(
+    "box_iou_3d(Tensor boxes1, Tensor boxes2, int mode, bool aligned, bool "
+    "from_above, bool from_bottom) -> Tensor",
+    box_iou_3d,
+    tensors=2,
+    tracked=2,
+)
+
+
 def box_iou_rotated(
     library: Library, boxes1: Array, boxes2: Array, mode: int, aligned: bool, angle: int
 ) -> Any:

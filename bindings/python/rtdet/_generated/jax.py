@@ -32,6 +32,7 @@ __all__ = [
     "batched_nms",
     "bezier_align",
     "box_iou",
+    "box_iou_3d",
     "box_iou_loss",
     "box_iou_rotated",
     "box_query",
@@ -196,6 +197,32 @@ def box_iou(
         as_choice("box_iou: mode", mode, ("iou", "iof")),
         bool(aligned),
         as_integer("box_iou: offset", offset),
+    )
+
+
+def box_iou_3d(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    *,
+    mode: str = "iou",
+    aligned: bool = False,
+    from_above: bool = False,
+    from_bottom: bool = False,
+) -> jax.Array:
+    """As `box_iou`, for the boxes of `points_in_boxes`: [..., 7]. It has no gradient.
+
+    `mode` may also be "intersection", for the shared volume. `from_above` gives the bird's-eye view:
+    areas, whatever z and the height are.
+    """
+    library = BINDING
+    return _wrappers.box_iou_3d(
+        library,
+        library.array("box_iou_3d: boxes1", boxes1),
+        library.array("box_iou_3d: boxes2", boxes2),
+        as_choice("box_iou_3d: mode", mode, ("iou", "iof", "intersection")),
+        bool(aligned),
+        bool(from_above),
+        bool(from_bottom),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 import torch
 
@@ -17,46 +17,55 @@ class Layout(NamedTuple):
     columns: int
     angle: int = constants.RADIANS_CW  # from x towards y
 
-    def rotated(self, boxes: Tensor) -> Tensor:
+    def _checked(self, boxes: Tensor) -> Tensor:
         if boxes.dim() != 2 or boxes.shape[1] != self.columns:
             raise ValueError(
                 f"boxes has shape {list(boxes.shape)}, but must be [n, {self.columns}]"
             )
+        return boxes
+
+    def _centred(self, boxes: Tensor) -> Tensor:
+        """With seven columns, of which z and the height may hold anything."""
         if self.columns == 7:
-            return torch.cat([boxes[:, :2], boxes[:, 3:5], boxes[:, 6:]], 1)
-        low, high = boxes[:, :2], boxes[:, 2:4]
-        return torch.cat([(low + high) / 2, high - low, boxes[:, 4:]], 1)
+            return self._checked(boxes)
+        low, high, angles = self._checked(boxes).split(2, 1)
+        angles = angles if self.angle == constants.RADIANS_CW else -angles
+        return torch.cat([(low + high) / 2, angles, high - low, angles, angles], 1)
 
     def iou(self, boxes1: Tensor, boxes2: Tensor, ious: Tensor, aligned: bool = False) -> None:
-        self._write(self.rotated(boxes1), self.rotated(boxes2), ious, constants.OVER_UNION, aligned)
+        self._measure(boxes1, boxes2, ious, constants.MEASURE_IOU, aligned)
 
     def overlap(self, boxes1: Tensor, boxes2: Tensor, areas: Tensor, aligned: bool = False) -> None:
-        first = self.rotated(boxes1)
-        self._write(first, self.rotated(boxes2), areas, constants.OVER_FIRST, aligned)
-        own = (first[:, 2] * first[:, 3]).abs()
-        own.masked_fill_(~torch.isfinite(own), 0)
-        areas.mul_(own.view(len(own), *[1] * (areas.dim() - 1)))
+        self._measure(boxes1, boxes2, areas, constants.MEASURE_INTERSECTION, aligned)
 
-    def _write(self, first: Tensor, second: Tensor, out: Tensor, mode: int, aligned: bool) -> None:
-        with written_as(out, len(first), *[len(second)] * (not aligned)) as ious:
-            options = {"angle": self.angle, "mode": mode, "aligned": aligned}
-            _boxes.write_ious(entries.box_iou_rotated, first, second, ious, **options)
+    def _measure(
+        self, boxes1: Tensor, boxes2: Tensor, out: Tensor, mode: int, aligned: bool
+    ) -> None:
+        first, second = self._centred(boxes1), self._centred(boxes2)
+        with written_as(out, len(first), *[len(second)] * (not aligned)) as values:
+            options = {"mode": mode, "aligned": aligned, "from_above": True}
+            _boxes.write_ious(entries.box_iou_3d, first, second, values, **options)
 
     def nms(self, boxes: Tensor, keep: Tensor, threshold: float, device: int = 0) -> int:
         """`boxes` come in order. `keep` may be on the host."""
-        rotated, scores = self.rotated(boxes), _boxes.equal_scores(boxes)
-        options = {"iou_threshold": threshold, "angle": self.angle}
-        return _put(_boxes.kept(entries.nms_rotated, rotated, scores, **options), keep)
+        centres, _, sides, _, angles = self._centred(boxes).split_with_sizes((2, 1, 2, 1, 1), 1)
+        rotated = torch.cat([centres, sides, angles], 1)
+        options = {"iou_threshold": threshold, "angle": constants.RADIANS_CW}
+        return _keep_in_order(entries.nms_rotated, rotated, keep, **options)
 
     def upright_nms(self, boxes: Tensor, keep: Tensor, threshold: float, device: int = 0) -> int:
-        centres, sides, _ = self.rotated(boxes).split(2, 1)
-        corners = boxes[:, :4]
+        corners = self._checked(boxes)[:, :4]
         if self.columns == 7:
-            corners = torch.cat([centres - sides / 2, centres + sides / 2], 1)
-        return _put(_boxes.nms(corners, _boxes.equal_scores(boxes), threshold), keep)
+            centres, halves = boxes[:, :2], boxes[:, 3:5] / 2
+            corners = torch.cat([centres - halves, centres + halves], 1)
+        return _keep_in_order(entries.nms, corners, keep, iou_threshold=threshold)
 
 
-def _put(kept: Tensor, keep: Tensor) -> int:
+def _keep_in_order(
+    entry: Callable[..., None], boxes: Tensor, keep: Tensor, **options: float
+) -> int:
+    # Ties go by index, and any one number will do for all the scores: so nothing is launched for them.
+    kept = _boxes.kept(entry, boxes, boxes.as_strided(boxes.shape[:1], (0,)), **options)
     keep[: len(kept)].copy_(kept)
     return len(kept)
 
