@@ -70,7 +70,7 @@ def _assert_same(found, expected, what):
         assert found.shape == expected.shape, what
         assert found.dtype == expected.dtype or expected.dtype == np.float64, what
         tolerance = max(np.finfo(found.dtype).eps, 5e-5) if found.dtype.kind == "f" else 0
-        largest = abs(expected).max(initial=1)
+        largest = abs(expected[np.isfinite(expected)]).max(initial=1)
         np.testing.assert_allclose(found, expected, 0, tolerance * largest, False, what)
     elif isinstance(expected, list):
         assert len(found) == len(expected), what

@@ -13,6 +13,7 @@ from compat import (
     composed_cases,
     conv_cases,
     feature_cases,
+    neighbourhood_cases,
     point_cases,
     polygon_cases,
     region_cases,
@@ -30,6 +31,7 @@ FAMILIES = (
     composed_cases,
     point_cases,
     voxel_cases,
+    neighbourhood_cases,
 )
 
 

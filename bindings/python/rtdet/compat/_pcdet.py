@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import torch
-
-from rtdet.compat import _boxed_points, _mmdet3d, _point_sets, _stacked_points
+from rtdet.compat import _boxed_points, _mmdet3d, _neighbourhoods, _point_sets, _stacked_points
 from rtdet.compat._bev_boxes import CENTRED
 from rtdet.compat._bridge import Tensor, returning_1
 from rtdet.compat._point_sets import sizes_first
@@ -30,16 +28,8 @@ def _stacked_ball_query(b: int, m: int, radius: float, count: int, *tensors: Ten
     _stacked_points.ball_query(centres, counts, points, point_counts, indices, radius, count)
 
 
-def _rank_within_groups(groups: Tensor, ranks: Tensor) -> None:
-    """By index, where the original goes by which thread comes first."""
-    numbers = torch.arange(len(groups), device=groups.device)
-    order = (groups * len(groups) + numbers).argsort()
-    _, which, sizes = groups[order].unique_consecutive(return_inverse=True, return_counts=True)
-    ranks[order] = numbers - (sizes.cumsum(0) - sizes)[which]
-
-
 VERSION = {"__version__": "0.6.0+unknown"}
-RANKS = {"forward": _rank_within_groups}
+RANKS = {"forward": _neighbourhoods.rank_within_groups}
 BOXES = {
     "boxes_aligned_iou_bev_cpu": returning_1(_aligned_iou),
     "boxes_aligned_overlap_bev_gpu": returning_1(_aligned_overlap),
@@ -66,6 +56,7 @@ BATCHES = {
     "group_points_grad_wrapper": _mmdet3d.GROUPING["backward"],
 }
 STACKS = {
+    **_neighbourhoods.ENTRIES,
     "ball_query_wrapper": returning_1(_stacked_ball_query),
     "farthest_point_sampling_wrapper": sizes_first(3, _point_sets.sample),
     "group_points_wrapper": sizes_first(4, _stacked_points.group),
