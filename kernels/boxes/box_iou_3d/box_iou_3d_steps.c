@@ -41,6 +41,7 @@ RT_FN rt_real shared_height(const prism *a, const prism *b)
 
 RT_FN int may_overlap(const prism *a, const prism *b)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the tile is loaded */
     return rt_abs(a->base.x - b->base.x) <= a->half_span_x + b->half_span_x &&
            rt_abs(a->base.y - b->base.y) <= a->half_span_y + b->half_span_y &&
            shared_height(a, b) > 0;
@@ -104,6 +105,7 @@ RT_FN void measure_tile(const box_iou_3d_call *p, rt_i64 item)
     rt_block_wait();
     const int count = rt_peek(&listed_count);
     RT_SHARE (i, count) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` are listed */
         const int row = listed[i] / COLUMNS, column = listed[i] % COLUMNS;
         rt_set(&p->iou, item, top + row, left + column, 0,
                measure_pair(of_rows + row, of_columns + column, p->mode));
