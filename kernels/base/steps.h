@@ -14,14 +14,19 @@
 
 #define RT_STEP_HEAD(name) RT_FN void name##_step(const RT_PARAMS *p, rt_i64 item)
 
+/* That a multiprocessor must hold. A body may ask for more, and gets fewer registers. */
+#ifndef RT_STEP_BLOCKS
+#define RT_STEP_BLOCKS 2
+#endif
+
 #ifdef __cplusplus
-#define RT_STEP(name, own_item)                                \
-    RT_STEP_HEAD(name);                                        \
-    RT_KERNEL(name, RT_BLOCK_THREADS, 2, const RT_PARAMS call) \
-    {                                                          \
-        if ((own_item) < *(const rt_i64 *)&call)               \
-            name##_step(&call, own_item);                      \
-    }                                                          \
+#define RT_STEP(name, own_item)                                             \
+    RT_STEP_HEAD(name);                                                     \
+    RT_KERNEL(name, RT_BLOCK_THREADS, RT_STEP_BLOCKS, const RT_PARAMS call) \
+    {                                                                       \
+        if ((own_item) < *(const rt_i64 *)&call)                            \
+            name##_step(&call, own_item);                                   \
+    }                                                                       \
     RT_STEP_HEAD(name)
 #define RT_ITEM_STEP(name) RT_STEP(name, rt_thread_index())
 #define RT_BLOCK_STEP(name) RT_STEP(name, (rt_i64)blockIdx.x)

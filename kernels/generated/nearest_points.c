@@ -13,7 +13,8 @@ static rtdet_status steps_of_nearest_points(rt_check *check, nearest_points_call
 {
     RT_USE_STEP(nearest_points, pack);
     RT_USE_STEP(nearest_points, search_alone);
-    RT_USE_STEP(nearest_points, search);
+    RT_USE_STEP(nearest_points, search_for_few);
+    RT_USE_STEP(nearest_points, search_for_many);
     const bool is_double = call->points.view.type == RT_F64 || call->queries.view.type == RT_F64;
     size_t size = 0;
     const rt_i64 packed = rt_reserve(&size, ((int64_t)32 * call->b) * call->n);
@@ -25,9 +26,12 @@ static rtdet_status steps_of_nearest_points(rt_check *check, nearest_points_call
     rt_run_step(&steps, search_alone_step,
                 ((int64_t)call->b * call->m) * (call->k > 0 && (call->k <= 3 && call->n <= 4096)),
                 &call->items);
-    rt_run_step(&steps, search_step,
+    rt_run_step(&steps, search_for_few_step,
                 ((int64_t)call->b * (rt_quotient((int64_t)call->m + 3, 4))) *
-                    (call->k > 0 && !(call->k <= 3 && call->n <= 4096)),
+                    (call->k > 0 && call->k <= 32 && !(call->k <= 3 && call->n <= 4096)),
+                &call->items);
+    rt_run_step(&steps, search_for_many_step,
+                ((int64_t)call->b * (rt_quotient((int64_t)call->m + 3, 4))) * (call->k > 32),
                 &call->items);
     return rt_end_steps(&steps);
 }

@@ -60,21 +60,21 @@ RT_FN rt_query_group rt_query_group_at(const RT_PARAMS *p, rt_i64 item)
     return group;
 }
 
-/* Whether any lane has a point whose squared distance is at most `reach`. */
-RT_FN int rt_is_within_reach(const rt_xyz *stretch, rt_xyz at, rt_real reach)
+/* Returns whether any lane has a point whose squared distance is at most `reach`. */
+RT_FN int rt_measure_stretch(const rt_xyz *stretch, rt_xyz at, rt_real reach, rt_real *distances)
 {
     int is_near = 0;
     RT_UNROLL
-    for (int i = 0; i < RT_POINTS_OF_LANE; i++)
-        is_near |= rt_squared_distance(stretch[i], at) <= reach;
+    for (int i = 0; i < RT_POINTS_OF_LANE; i++) {
+        distances[i] = rt_squared_distance(stretch[i], at);
+        is_near |= distances[i] <= reach;
+    }
     return rt_vote(is_near) != 0;
 }
 
-/* NaN for a point that the query may not find. */
-RT_FN rt_real rt_distance_from_query(const rt_xyz *points, const rt_query *query, int index)
+RT_FN int rt_may_find(const rt_query *query, int index)
 {
-    const int is_own = index >= query->first && index < query->end;
-    return is_own ? rt_squared_distance(points[index], query->at) : RT_NAN;
+    return index >= query->first && index < query->end;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Ball query. A warp goes through the points in their order, until its queries are full. */
 #include "kernels/generated/ball_query.h"
 
+#define RT_STEP_BLOCKS RT_BY_REAL(4, 2)
 #include "kernels/points/queries.h"
 
 RT_ITEM_STEP(pack)
@@ -19,19 +20,22 @@ RT_FN rt_i64 slot_at(const ball_query_call *p, rt_i64 batch, const rt_query *que
 }
 
 /* Returns how many points the query has after this stretch, which may be over k. */
-RT_FN int collect(const ball_query_call *p, const rt_query_group *group, const rt_query *query,
-                  int start, int found)
+RT_FN int collect(const ball_query_call *p, rt_i64 batch, const rt_query *query, int start,
+                  const rt_real *distances, int found)
 {
     const rt_real outer = square_of(p->radius), inner = square_of(p->min_radius);
-    RT_NO_UNROLL
+    RT_UNROLL
     for (int i = 0; i < RT_POINTS_OF_LANE; i++) {
         const int index = start + i * RT_LANES + rt_lane();
-        const rt_real distance = rt_distance_from_query(group->points, query, index);
-        const int is_hit = distance < outer && (distance >= inner || distance == 0);
+        const rt_real distance = distances[i];
+        if (!rt_vote(distance < outer))
+            continue;
+        const int is_hit =
+            distance < outer && (distance >= inner || distance == 0) && rt_may_find(query, index);
         const rt_u32 hits = rt_vote(is_hit);
         const int slot = found + rt_votes_below(hits);
         if (is_hit && slot < p->k)
-            rt_store_integer(&p->indices.view, slot_at(p, group->batch, query, slot), index);
+            rt_store_integer(&p->indices.view, slot_at(p, batch, query, slot), index);
         found += rt_count_votes(hits);
     }
     return found;
@@ -57,8 +61,10 @@ RT_WARP_STEP(search)
         fewest = p->k;
         RT_UNROLL
         for (int q = 0; q < RT_QUERIES; q++) {
-            if (found[q] < p->k && rt_is_within_reach(stretch, group.queries[q].at, outer))
-                found[q] = collect(p, &group, &group.queries[q], start, found[q]);
+            rt_real distances[RT_POINTS_OF_LANE];
+            if (rt_measure_stretch(stretch, group.queries[q].at, outer, distances) &&
+                found[q] < p->k)
+                found[q] = collect(p, group.batch, &group.queries[q], start, distances, found[q]);
             fewest = rt_min(fewest, found[q]);
         }
     }

@@ -5,7 +5,7 @@
 
 #include "kernels/points/queries.h"
 
-enum { FEW = 3 };
+enum { FEW = 3, AT_ONCE = 8 };
 
 typedef struct neighbour {
     rt_real distance;
@@ -46,6 +46,17 @@ RT_ITEM_STEP(pack)
     rt_pack_xyz(&p->points, p->n, item, p->packed);
 }
 
+RT_FN void offer(neighbour best[FEW], neighbour next)
+{
+    if (next.distance < best[2].distance) {
+        const int is_first = next.distance < best[0].distance;
+        const int is_third = next.distance >= best[1].distance;
+        best[2] = is_third ? next : best[1];
+        best[1] = is_third ? best[1] : is_first ? best[0] : next;
+        best[0] = is_first ? next : best[0];
+    }
+}
+
 RT_ITEM_STEP(search_alone)
 {
     const int index = rt_split(&item, p->m);
@@ -54,17 +65,20 @@ RT_ITEM_STEP(search_alone)
     RT_UNROLL
     for (int slot = 0; slot < FEW; slot++)
         best[slot] = neighbour_of(RT_INFINITY, -1);
-    RT_UNROLL_BY(4)
-    for (int i = query.first; i < query.end; i++) {
-        const rt_xyz point = ((const rt_xyz *)p->packed)[item * p->n + i];
-        const neighbour next = neighbour_of(rt_squared_distance(point, query.at), i);
-        if (next.distance < best[2].distance) {
-            const int is_first = next.distance < best[0].distance;
-            const int is_third = next.distance >= best[1].distance;
-            best[2] = is_third ? next : best[1];
-            best[1] = is_third ? best[1] : is_first ? best[0] : next;
-            best[0] = is_first ? next : best[0];
-        }
+    int first = query.first;
+    for (; first + AT_ONCE <= query.end; first += AT_ONCE) {
+        const rt_xyz *points = (const rt_xyz *)p->packed + item * p->n + first;
+        rt_real distances[AT_ONCE];
+        RT_UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            distances[i] = rt_squared_distance(points[i], query.at);
+        RT_UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            offer(best, neighbour_of(distances[i], first + i));
+    }
+    for (; first < query.end; first++) {
+        const rt_xyz point = ((const rt_xyz *)p->packed)[item * p->n + first];
+        offer(best, neighbour_of(rt_squared_distance(point, query.at), first));
     }
     RT_UNROLL
     for (int slot = 0; slot < FEW; slot++)
@@ -87,37 +101,55 @@ RT_FN void insert(const nearest_points_call *p, rt_i64 batch, int query, neighbo
     rt_lanes_wait();
 }
 
-/* Returns the last result after this stretch. */
-RT_FN neighbour collect(const nearest_points_call *p, const rt_query_group *group,
-                        const rt_query *query, int start, neighbour last)
+RT_FN neighbour of_lane(neighbour own, int lane)
 {
-    RT_NO_UNROLL
-    for (int i = 0; i < RT_POINTS_OF_LANE; i++, start += RT_LANES) {
-        const int index = start + rt_lane();
-        neighbour own = neighbour_of(rt_distance_from_query(group->points, query, index), index);
-        /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the host has one lane to choose */
-        for (rt_u32 hits; (hits = rt_vote(is_nearer(own, last))) != 0;) {
-            const int lane = rt_first_voter(hits);
-            insert(p, group->batch, query->index,
-                   neighbour_of(rt_from_lane(own.distance, lane), start + lane));
-            last = load(p, group->batch, query->index, p->k - 1);
-            own.distance = lane == rt_lane() ? RT_NAN : own.distance;
-        }
-    }
-    return last;
+    return neighbour_of(rt_from_lane(own.distance, lane), rt_from_lane(own.index, lane));
 }
 
-RT_WARP_STEP(search)
+/* A query's results so far. If there is a lane for each, they are held there and stored at the end.
+ */
+typedef struct results {
+    neighbour held, last;
+} results;
+
+RT_FN void insert_among_lanes(const nearest_points_call *p, results *found, neighbour next)
+{
+    const neighbour before = of_lane(found->held, rt_max(rt_lane() - 1, 0));
+    if (is_nearer(next, found->held))
+        found->held = rt_lane() > 0 && is_nearer(next, before) ? before : next;
+    found->last = of_lane(found->held, p->k - 1);
+}
+
+RT_FN void collect(const nearest_points_call *p, int are_held, rt_i64 batch, const rt_query *query,
+                   int start, rt_real distance, results *found)
+{
+    const int index = start + rt_lane();
+    neighbour own = neighbour_of(rt_may_find(query, index) ? distance : RT_NAN, index);
+    /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the host has one lane to choose */
+    for (rt_u32 hits; (hits = rt_vote(is_nearer(own, found->last))) != 0;) {
+        const int lane = rt_first_voter(hits);
+        const neighbour next = neighbour_of(rt_from_lane(own.distance, lane), start + lane);
+        if (are_held) {
+            insert_among_lanes(p, found, next);
+        } else {
+            insert(p, batch, query->index, next);
+            found->last = load(p, batch, query->index, p->k - 1);
+        }
+        own.distance = lane == rt_lane() ? RT_NAN : own.distance;
+    }
+}
+
+RT_FN void search(const nearest_points_call *p, int are_held, rt_i64 item)
 {
     const rt_query_group group = rt_query_group_at(p, item);
-    neighbour lasts[RT_QUERIES];
+    results found[RT_QUERIES];
     RT_UNROLL
     for (int q = 0; q < RT_QUERIES; q++) {
         const int index = group.queries[q].index;
-        lasts[q] = neighbour_of(index < 0 ? RT_NAN : RT_INFINITY, -1);
+        found[q].held = found[q].last = neighbour_of(index < 0 ? RT_NAN : RT_INFINITY, -1);
         RT_NO_UNROLL
-        for (int slot = rt_lane(); index >= 0 && slot < p->k; slot += RT_LANES)
-            store(p, group.batch, index, slot, lasts[q]);
+        for (int slot = rt_lane(); !are_held && index >= 0 && slot < p->k; slot += RT_LANES)
+            store(p, group.batch, index, slot, found[q].last);
     }
     rt_lanes_wait();
 
@@ -136,8 +168,30 @@ RT_WARP_STEP(search)
         rt_xyz stretch[RT_POINTS_OF_LANE];
         rt_load_stretch(group.points, start, group.end, stretch);
         RT_UNROLL
-        for (int q = 0; q < RT_QUERIES; q++)
-            if (rt_is_within_reach(stretch, group.queries[q].at, lasts[q].distance))
-                lasts[q] = collect(p, &group, &group.queries[q], start, lasts[q]);
+        for (int q = 0; q < RT_QUERIES; q++) {
+            rt_real distances[RT_POINTS_OF_LANE];
+            if (!rt_measure_stretch(stretch, group.queries[q].at, found[q].last.distance,
+                                    distances))
+                continue;
+            RT_UNROLL
+            for (int i = 0; i < RT_POINTS_OF_LANE; i++)
+                collect(p, are_held, group.batch, &group.queries[q], start + i * RT_LANES,
+                        distances[i], &found[q]);
+        }
     }
+    RT_UNROLL
+    for (int q = 0; q < RT_QUERIES; q++)
+        if (are_held && group.queries[q].index >= 0 && rt_lane() < p->k)
+            store(p, group.batch, group.queries[q].index, rt_lane(), found[q].held);
+}
+
+/* Up to a warp of them. */
+RT_WARP_STEP(search_for_few)
+{
+    search(p, RT_LANES > 1, item);
+}
+
+RT_WARP_STEP(search_for_many)
+{
+    search(p, 0, item);
 }

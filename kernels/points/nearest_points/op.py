@@ -33,7 +33,8 @@ OPS = [
         steps={
             "pack": "b * n",
             "search_alone": f"b * m * (k > 0 and {IS_SMALL})",
-            "search": f"{GROUPS_OF_QUERIES} * (k > 0 and not {IS_SMALL})",
+            "search_for_few": f"{GROUPS_OF_QUERIES} * (k > 0 and k <= 32 and not {IS_SMALL})",
+            "search_for_many": f"{GROUPS_OF_QUERIES} * (k > 32)",
         },
         workspace={"packed": XYZ_BYTES},
     )
