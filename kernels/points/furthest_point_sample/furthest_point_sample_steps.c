@@ -8,7 +8,8 @@
 #include "kernels/points/furthest_point_sample/buckets.h"
 
 enum {
-    MOST_WITHOUT_BUCKETS = 4096, /* which stay in the first cache */
+    MOST_WITHOUT_BUCKETS = 4096,
+    IN_REGISTERS = RT_BY_REAL(16, 4), /* points of a thread */
     BUCKETS = RT_BLOCK_THREADS,
     OWN_BUCKETS = BUCKETS / RT_MEMBERS,
     WARPS = RT_MEMBERS / RT_LANES,
@@ -99,15 +100,62 @@ RT_FN rt_xyz place_of(const rt_xyz *point)
     return place;
 }
 
-RT_FN void sample_by_matrix(const furthest_point_sample_call *p, rt_i64 cloud, rt_xyz *points)
+RT_FN void sample_in_registers(const furthest_point_sample_call *p, rt_i64 cloud,
+                               const rt_xyz *points)
 {
+    enum { AT_ONCE = 4 };
+    rt_xyz own[IN_REGISTERS];
+    RT_UNROLL
+    for (int i = 0; i < IN_REGISTERS; i++) {
+        const int index = i * RT_MEMBERS + rt_member();
+        own[i] = points[rt_min(index, p->n - 1)];
+        own[i].gap = index < p->n ? own[i].gap : -RT_INFINITY;
+    }
+    for (int sample = 1, last = 0; sample < p->k; sample++) {
+        const rt_xyz place = points[last];
+        candidate best = no_candidate();
+        RT_UNROLL
+        for (int first = 0; first < IN_REGISTERS; first += AT_ONCE) {
+            if (first * RT_MEMBERS >= p->n)
+                break;
+            RT_UNROLL
+            for (int i = first; i < first + AT_ONCE; i++) {
+                const rt_real distance = rt_squared_distance(own[i], place);
+                own[i].gap = distance < own[i].gap ? distance : own[i].gap;
+                if (own[i].gap > best.gap) {
+                    best.gap = own[i].gap;
+                    best.index = i * RT_MEMBERS + rt_member();
+                }
+            }
+        }
+        last = take(p, cloud, sample, best);
+    }
+}
+
+/* `is_plain` is a constant, so that the usual type has its loads in flight together. */
+RT_FN void sample_by_matrix(const furthest_point_sample_call *p, int is_plain, rt_i64 cloud,
+                            rt_xyz *points)
+{
+    enum { AT_ONCE = 8 };
+    const rt_view *matrix = &p->points.view;
     for (int sample = 1, last = 0; sample < p->k; sample++) {
         candidate best = no_candidate();
-        RT_SHARE (i, p->n) {
-            const rt_real distance = rt_get(&p->points, cloud, last, i, 0);
-            if (distance < points[i].gap)
-                points[i].gap = distance;
-            best = further(best, points[i].gap, i);
+        for (int first = rt_member(); first < p->n; first += AT_ONCE * RT_MEMBERS) {
+            rt_real distances[AT_ONCE], gaps[AT_ONCE];
+            RT_UNROLL
+            for (int i = 0; i < AT_ONCE; i++) {
+                const int at = first + i * RT_MEMBERS < p->n ? first + i * RT_MEMBERS : first;
+                const rt_i64 offset = rt_offset(matrix, cloud, last, at, 0);
+                gaps[i] = points[at].gap;
+                distances[i] = is_plain ? ((const rt_real *)matrix->data)[offset]
+                                        : rt_load_real(matrix, offset);
+            }
+            RT_UNROLL
+            for (int i = 0, at = first; i < AT_ONCE; i++, at += RT_MEMBERS) {
+                if (at < p->n && distances[i] < gaps[i])
+                    points[at].gap = gaps[i] = distances[i];
+                best = at < p->n ? further(best, gaps[i], at) : best;
+            }
         }
         last = take(p, cloud, sample, best);
     }
@@ -185,8 +233,12 @@ RT_BLOCK_STEP(sample)
     if (p->n == 0)
         return;
     rt_xyz *points = (rt_xyz *)p->packed + item * p->n;
-    if (p->precomputed)
-        sample_by_matrix(p, item, points);
+    if (p->precomputed && p->points.view.type == RT_TYPE)
+        sample_by_matrix(p, 1, item, points);
+    else if (p->precomputed)
+        sample_by_matrix(p, 0, item, points);
+    else if (p->n <= IN_REGISTERS * RT_MEMBERS)
+        sample_in_registers(p, item, points);
     else if (p->n <= MOST_WITHOUT_BUCKETS)
         sample_plainly(p, item, points);
     else
