@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -80,6 +81,16 @@ def prroi_pool_coor_backward(
     )
 
 
+@functools.lru_cache(16)
+def _turning_tables(channels: int, orientations: int, way: int, device: Any) -> list[Tensor]:
+    """Each channel blends two: which, for each whole step; and the slope and base of their weights."""
+    own, on, steps = (torch.arange(size, device="cpu") for size in (channels, 2, orientations))
+    moved = own[:, None] + way * (on - steps[:, None, None])
+    sources = ((own - own % orientations)[:, None] + moved % orientations).flatten(1)
+    is_far = on.repeat(channels).float()
+    return [table.to(device) for table in (sources, 2 * is_far - 1, 1 - is_far)]
+
+
 def _turn(pooled: Tensor, rois: Tensor, orientations: int, way: int, turned: Tensor) -> None:
     """Moves each RoI's orientation channels on by its angle; with a `way` of -1, the transpose."""
     count, channels, height, width = pooled.shape
@@ -89,11 +100,9 @@ def _turn(pooled: Tensor, rois: Tensor, orientations: int, way: int, turned: Ten
         )
     steps = widened(rois[:, 5]) * (orientations / (2 * math.pi))
     whole = steps.floor()
-    own = torch.arange(channels, device=rois.device)[:, None]
-    moved = own + way * (torch.arange(2, device=rois.device) - whole.long()[:, None, None])
-    sources = (own - own % orientations + moved % orientations).flatten(1)
-    share = steps - whole
-    weights = torch.stack([1 - share, share], 1).repeat(1, channels)
+    table, signs, bases = _turning_tables(channels, orientations, way, rois.device)
+    sources = table[whole.long() % orientations]
+    weights = torch.addcmul(bases.to(steps.dtype), (steps - whole)[:, None], signs.to(steps.dtype))
     with written_as(turned, count, channels, height * width) as rows:
         entries.pool_points_forward(pooled.flatten(2), weights, sources, None, rows)
 
