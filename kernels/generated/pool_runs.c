@@ -23,14 +23,10 @@ static rtdet_status steps_of_pool_runs(rt_check *check, pool_runs_call *call)
     call->runs_of_rows = rt_in_workspace(&steps, runs_of_rows);
     rt_run_step(&steps, clear_step, call->size, &call->items);
     rt_run_step(&steps, claim_step, call->r, &call->items);
-    rt_run_step(
-        &steps, pool_step,
-        rt_quotient(
-            ((int64_t)call->size +
-             ((rt_quotient(256, rt_quotient((int64_t)call->c + 3, 4))) + (call->c > 1024))) -
-                1,
-            (rt_quotient(256, rt_quotient((int64_t)call->c + 3, 4))) + (call->c > 1024)),
-        &call->items);
+    rt_run_step(&steps, pool_step,
+                (rt_quotient((int64_t)call->size + 63, 64)) +
+                    (rt_quotient(rt_min(call->size, 512), 2)),
+                &call->items);
     return rt_end_steps(&steps);
 }
 #endif

@@ -2,7 +2,7 @@
 #ifndef POINTS_QUADS_H
 #define POINTS_QUADS_H
 
-#include "kernels/base/real.h"
+#include "kernels/base/types.h"
 
 #ifdef __cplusplus
 #define QUAD_ALIGNMENT alignas(16)
@@ -12,23 +12,27 @@
 
 enum { QUAD = 4 };
 
+/* Whether every row is whole, aligned quads. A row has `width` channels, the last of `dimensions`.
+ */
+RT_FN int has_whole_quads(const rt_view *view, int type, int dimensions, int width)
+{
+    const rt_i64 steps = width | view->stride[0] | view->stride[dimensions - 2];
+    return view->type == type && view->stride[dimensions - 1] == 1 && steps % QUAD == 0 &&
+           (size_t)view->data % 16 == 0;
+}
+
+#ifdef RT_TYPE
+#include "kernels/base/real.h"
+
 typedef struct QUAD_ALIGNMENT quad {
     rt_real at[QUAD];
 } quad;
-
-/* Whether every row is whole, aligned quads. A row has `width` channels, the last of `dimensions`.
- */
-RT_FN int has_whole_quads(const rt_view *view, int dimensions, int width)
-{
-    const rt_i64 steps = width | view->stride[0] | view->stride[dimensions - 2];
-    return view->type == RT_TYPE && view->stride[dimensions - 1] == 1 && steps % QUAD == 0 &&
-           (size_t)view->data % 16 == 0;
-}
 
 /* `row` is the offset of a row that has whole quads. */
 RT_FN quad *quad_at(const rt_view *view, rt_i64 row, int index)
 {
     return (quad *)((rt_real *)view->data + row) + index;
 }
+#endif
 
 #endif

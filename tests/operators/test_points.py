@@ -172,7 +172,7 @@ def test_gathered_points_have_the_same_gradient_in_any_order_on_request(gpu, mon
 def test_long_runs_among_short_ones(host_or_gpu, channels):
     rng, lengths = np.random.default_rng(7), np.int32([300, 1, 129, 0, 9, 128])
     features, runs = f32(rng.normal(size=(570, channels))), (lengths.cumsum() - lengths, lengths)
-    arguments = (features, 30, *runs, np.int32([3, 0, 29, 4, 5, 6]))
+    arguments = (features, 30, *runs, np.int32([3, 0, 19, 4, 16, 6]))
     found = ThroughC(host_or_gpu).result_of("pool_runs", *arguments)
     assert_close([found], [pool_runs.reference(*arguments)])
 

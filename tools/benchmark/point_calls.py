@@ -79,7 +79,7 @@ def _vector_pool(pooling: int, most: int) -> tuple[Any, ...]:
 def _vector_neighbours() -> tuple[Any, ...]:
     queries, counts = _stack(4096)
     centres = queries[:, None] + (torch.ones(3, 3, 3).nonzero().to(DEVICE) - 1) / 8
-    return (*_stack(20_000), queries, centres, counts, 0.1875, -1, 0, 1000, 27, 2.0)
+    return (*_stack(20_000), queries, centres.contiguous(), counts, 0.1875, -1, 0, 1000, 27, 2.0)
 
 
 def _kernel_scores() -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/points/pool_points/pooling_params.h"
+#include "kernels/points/quads.h"
 #include "kernels/points/sorting_call.h"
 
 RT_USE_SORT_STEPS(pool_points);
@@ -9,6 +10,7 @@ RT_USE_STEP(pool_points, add_to_planes);
 RT_USE_STEP(pool_points, clear_rows);
 RT_USE_STEP(pool_points, gather);
 RT_USE_STEP(pool_points, gather_planes);
+RT_USE_STEP(pool_points, gather_quads);
 RT_USE_STEP(pool_points, key_links);
 RT_USE_STEP(pool_points, list_terms);
 RT_USE_STEP(pool_points, pool_chunks);
@@ -71,6 +73,11 @@ static void share_out_channels(pooling_params *p)
     p->has_adjacent_channels = llabs(written->stride[2]) <= llabs(written->stride[1]);
 }
 
+static int real_type(const rt_steps *steps)
+{
+    return steps->is_double ? RT_F64 : RT_F32;
+}
+
 static bool has_adjacent_rows(const link_end *end, int type)
 {
     return end->values.type == type && end->values.stride[1] == 1;
@@ -84,8 +91,7 @@ static rt_i64 blocks_for_planes(const pooling_params *p)
 /* Returns whether that way suits. */
 static bool gather_by_planes(rt_steps *steps, pooling_params *p)
 {
-    const int type = steps->is_double ? RT_F64 : RT_F32,
-              room = PLANE_BYTES / (int)rt_type_size(type);
+    const int type = real_type(steps), room = PLANE_BYTES / (int)rt_type_size(type);
     if (p->to.indices.data || p->is_maximum || p->is_mean || p->forward_tallies.data ||
         !has_adjacent_rows(&p->from, type) || !has_adjacent_rows(&p->to, type) ||
         p->from.rows == 0 || p->from.rows > rt_min(room, p->call.e) || p->to.share > MOST_PLANES)
@@ -95,6 +101,18 @@ static bool gather_by_planes(rt_steps *steps, pooling_params *p)
     p->block_rows = rt_max(4 * p->from.rows / p->to.share, RT_BLOCK_THREADS);
     rt_run_step(steps, gather_planes_step, blocks_for_planes(p), &p->call.items);
     return true;
+}
+
+static void gather(rt_steps *steps, pooling_params *p)
+{
+    const rt_i64 threads = (rt_i64)p->call.b * p->threads_of_row;
+    if (!p->call.weights.is_given &&
+        has_whole_quads(&p->from.values, real_type(steps), 3, p->call.c) &&
+        has_whole_quads(&p->to.values, real_type(steps), 3, p->call.c))
+        rt_run_step(steps, gather_quads_step, threads * rt_ceil_div(p->call.e, GATHERED_ROWS),
+                    &p->call.items);
+    else
+        rt_run_step(steps, gather_step, threads * p->call.e, &p->call.items);
 }
 
 /* In whatever order the threads arrive. */
@@ -133,7 +151,7 @@ static void pool(rt_steps *steps, pooling_params *p, layout at, bool is_grouped)
     rt_i64 *params = &p->call.items;
     const bool has_keys = p->to.indices.data != NULL;
     if (!has_keys && p->to.share == 1 && !p->tallies.data && !p->forward_tallies.data) {
-        rt_run_step(steps, gather_step, (rt_i64)rows * p->threads_of_row, params);
+        gather(steps, p);
         return;
     }
     if (has_keys)

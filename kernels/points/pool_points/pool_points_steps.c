@@ -76,19 +76,6 @@ RT_ITEM_STEP(gather)
     rt_i64 batch = take_channels(p, item, no_key(p), &own);
     const int link = rt_split(&batch, p->call.e), row = row_at(&p->from, batch, link);
     const rt_view *from = &p->from.values, *to = &p->to.values;
-    if (p->has_adjacent_channels && has_whole_quads(from, 3, p->call.c) &&
-        has_whole_quads(to, 3, p->call.c)) {
-        quad moved = {{0}};
-        if (row >= 0) {
-            const rt_real weight = weight_of(p, batch, link);
-            moved = *quad_at(from, rt_offset(from, batch, row, 0, 0), own.at[0]);
-            RT_UNROLL
-            for (int i = 0; i < QUAD; i++)
-                moved.at[i] *= weight;
-        }
-        *quad_at(to, rt_offset(to, batch, link, 0, 0), own.at[0]) = moved;
-        return;
-    }
     rt_real values[POOLED_CHANNELS] = {0};
     if (row >= 0 && from->type == RT_TYPE) {
         RT_UNROLL
@@ -104,6 +91,28 @@ RT_ITEM_STEP(gather)
     for (int i = 0; i < POOLED_CHANNELS; i++)
         if (i < own.count)
             rt_store_real(to, rt_offset(to, batch, link, own.at[i], 0), weight * values[i]);
+}
+
+/* The same for rows of whole quads, with no weights. A thread takes one quad of a few rows. */
+RT_ITEM_STEP(gather_quads)
+{
+    const int index = rt_split(&item, p->threads_of_row);
+    const int first = rt_split(&item, (p->call.e - 1) / GATHERED_ROWS + 1) * GATHERED_ROWS;
+    const rt_view *from = &p->from.values, *to = &p->to.values;
+    const quad zeros = {{0}};
+    int rows[GATHERED_ROWS];
+    quad moved[GATHERED_ROWS];
+    RT_UNROLL
+    for (int t = 0; t < GATHERED_ROWS; t++)
+        rows[t] = row_at(&p->from, item, rt_min(first + t, p->call.e - 1));
+    RT_UNROLL
+    for (int t = 0; t < GATHERED_ROWS; t++)
+        moved[t] =
+            rows[t] < 0 ? zeros : *quad_at(from, rt_offset(from, item, rows[t], 0, 0), index);
+    RT_UNROLL
+    for (int t = 0; t < GATHERED_ROWS; t++)
+        if (first + t < p->call.e)
+            *quad_at(to, rt_offset(to, item, first + t, 0, 0), index) = moved[t];
 }
 
 RT_FN void start(const pooling_params *p, partial *pooled)

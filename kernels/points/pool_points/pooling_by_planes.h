@@ -91,9 +91,10 @@ RT_BLOCK_STEP(add_to_planes)
     enum { AT_ONCE = 4 };
     RT_SHARED rt_real sums[PLANE_ROOM];
     const planes own = planes_of(p, item);
-    const rt_view *from = &p->from.values, *to = &p->to.values;
+    const rt_view *from = &p->from.values;
     const rt_real *values =
         (const rt_real *)from->data + rt_offset(from, own.batch, 0, own.channels.first, 0);
+    RT_UNROLL_BY(8)
     RT_SHARE (at, own.channels.count * own.rows.count)
         sums[at] = 0;
     rt_block_wait();
@@ -103,7 +104,7 @@ RT_BLOCK_STEP(add_to_planes)
         RT_UNROLL
         for (int t = 0; t < AT_ONCE; t++) {
             const int link = rt_min(first + t * RT_MEMBERS + rt_member(), p->call.e - 1);
-            const int source = link / p->from.share;
+            const int source = p->from.share == 1 ? link : link / p->from.share;
             RT_UNROLL
             for (int i = 0; i < MOST_PLANES; i++)
                 terms[t][i] = i < own.channels.count ? values[i * from->stride[2] + source] : 0;
@@ -126,11 +127,12 @@ RT_BLOCK_STEP(add_to_planes)
         }
     }
     rt_block_wait();
-    for (int i = 0; i < own.channels.count; i++)
+    for (int i = 0; i < own.channels.count; i++) {
+        rt_real *written = sum_at(p, own.batch, own.rows.first, own.channels.first + i);
+        RT_UNROLL_BY(8)
         RT_SHARE (row, own.rows.count)
-            rt_store_real(to,
-                          rt_offset(to, own.batch, own.rows.first + row, own.channels.first + i, 0),
-                          sums[i * own.rows.count + row]);
+            written[row] = sums[i * own.rows.count + row];
+    }
 }
 
 #endif

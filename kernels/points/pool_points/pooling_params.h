@@ -8,6 +8,7 @@
 
 enum {
     POOLED_CHANNELS = 4, /* of a thread */
+    GATHERED_ROWS = 4,   /* of a thread, where it moves quads */
     POOLED_CHUNK = 64,   /* links that are pooled beforehand, if they all go to one row */
     TERM_BYTES = 16,     /* these two suffice in either type */
     PARTIAL_BYTES = 16,

@@ -2,9 +2,6 @@
 
 from generate.language import FLOATS, INDICES, Function, In, Op, Out, like
 
-# Of a block, as the steps count them: a thread has four channels.
-TEAMS = "(256 // ((c + 3) // 4) + (c > 1024))"
-
 POOL_RUNS = Function(
     "pool_runs",
     "features, size, starts, lengths, targets, sources=None, weights=None, picks=None",
@@ -39,7 +36,7 @@ OPS = [
         steps={
             "clear": "size",
             "claim": "r",
-            "pool": f"(size + {TEAMS} - 1) // {TEAMS}",
+            "pool": "(size + 63) // 64 + rt_min(size, 512) // 2",
         },
         workspace={"runs_of_rows": "4 * size"},
     )

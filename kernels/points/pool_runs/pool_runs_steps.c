@@ -1,13 +1,18 @@
-/* Sums over runs. A team of threads takes a row of the output, with four channels to a thread. All
- * the teams of a block share a long run. Such runs are neighbours, near a camera, so a block's rows
- * lie far apart. */
+/* Sums over runs. A block takes some rows of the output, and shares their links evenly among teams
+ * of threads, with four channels to a thread. Long runs are neighbours, near a camera, so a block's
+ * rows lie far apart. */
 #include "kernels/generated/pool_runs.h"
 
+#define RT_STEP_BLOCKS RT_BY_REAL(3, 2)
 #include "kernels/base/atomics.h"
 #include "kernels/base/steps.h"
 #include "kernels/points/quads.h"
 
-enum { SLOTS = 256, LONG_RUN = 128, IN_FLIGHT = 8 };
+enum {
+    ROWS = 64 /* of a block, as the declaration counts them */,
+    SLOTS = 256,
+    CHUNK = 8 /* links */
+};
 
 RT_FN rt_atomic *run_of_row(const pool_runs_call *p, rt_i64 row)
 {
@@ -61,55 +66,55 @@ RT_FN quad load_quad(const pool_runs_call *p, int is_whole, int row, int index)
     return loaded;
 }
 
-/* `is_whole` and `at_once` are constants. The teams take that many links each, in turn. */
-RT_FN quad sum_in_turns(const pool_runs_call *p, int is_whole, int at_once, rt_range links,
-                        int team, int teams, int index)
+/* Of up to `at_once` links. That and `is_whole` are constants. */
+RT_FN void add_links(const pool_runs_call *p, int is_whole, int at_once, rt_range links, int index,
+                     quad *sum)
 {
     const quad zeros = {{0}};
-    quad sum = zeros;
-    RT_NO_UNROLL
-    for (int done = team * at_once; done < links.count; done += teams * at_once) {
-        int rows[IN_FLIGHT], picks[IN_FLIGHT];
-        rt_real weights[IN_FLIGHT];
-        quad values[IN_FLIGHT];
-        RT_UNROLL
-        for (int t = 0; t < at_once; t++) {
-            const int link = links.first + rt_min(done + t, links.count - 1);
-            const rt_u64 row = index_of(&p->sources, link), pick = index_of(&p->picks, link);
-            const int is_kept = (done + t < links.count) & (row < (rt_u64)p->n) &
-                                (!p->weights.is_given | (pick < (rt_u64)p->w));
-            rows[t] = is_kept ? (int)row : -1;
-            picks[t] = (int)pick;
-        }
-        RT_UNROLL
-        for (int t = 0; t < at_once; t++)
-            values[t] = rows[t] < 0 ? zeros : load_quad(p, is_whole, rows[t], index);
-        RT_UNROLL
-        for (int t = 0; t < at_once; t++) {
-            const rt_view *view = &p->weights.view;
-            const rt_i64 at = picks[t] * view->stride[0];
-            weights[t] = rows[t] < 0 || !p->weights.is_given ? 1
-                         : is_whole                          ? ((const rt_real *)view->data)[at]
-                                                             : rt_load_real(view, at);
-        }
-        RT_UNROLL
-        for (int i = 0; i < at_once * QUAD; i++)
-            sum.at[i % QUAD] += weights[i / QUAD] * values[i / QUAD].at[i % QUAD];
+    const rt_view *view = &p->weights.view;
+    int rows[CHUNK], picks[CHUNK];
+    rt_real weights[CHUNK];
+    quad values[CHUNK];
+    RT_UNROLL
+    for (int t = 0; t < at_once; t++) {
+        const int link = links.first + rt_min(t, links.count - 1);
+        const rt_u64 row = index_of(&p->sources, link), pick = index_of(&p->picks, link);
+        const int is_kept = (t < links.count) & (row < (rt_u64)p->n) &
+                            (!p->weights.is_given | (pick < (rt_u64)p->w));
+        rows[t] = is_kept ? (int)row : -1;
+        picks[t] = (int)pick;
     }
-    return sum;
+    RT_UNROLL
+    for (int t = 0; t < at_once; t++) {
+        const rt_i64 at = picks[t] * view->stride[0];
+        values[t] = rows[t] < 0 ? zeros : load_quad(p, is_whole, rows[t], index);
+        weights[t] = rows[t] < 0 || !p->weights.is_given ? 1
+                     : is_whole                          ? ((const rt_real *)view->data)[at]
+                                                         : rt_load_real(view, at);
+    }
+    RT_UNROLL
+    for (int i = 0; i < at_once * QUAD; i++)
+        sum->at[i % QUAD] += weights[i / QUAD] * values[i / QUAD].at[i % QUAD];
 }
 
-RT_FN quad sum_of(const pool_runs_call *p, rt_range links, int team, int teams, int index)
+/* The first chunk of `links`. */
+RT_FN void add_chunk(const pool_runs_call *p, rt_range links, int index, quad *sum)
 {
-    if (has_whole_quads(&p->features.view, 2, p->c) &&
-        (!p->weights.is_given || p->weights.view.type == RT_TYPE))
-        return sum_in_turns(p, 1, RT_BY_REAL(IN_FLIGHT, IN_FLIGHT / 2), links, team, teams, index);
-    return sum_in_turns(p, 0, 1, links, team, teams, index);
+    if (has_whole_quads(&p->features.view, RT_TYPE, 2, p->c) &&
+        (!p->weights.is_given || p->weights.view.type == RT_TYPE)) {
+        add_links(p, 1, CHUNK, links, index, sum);
+        return;
+    }
+    RT_NO_UNROLL
+    for (int t = 0; t < CHUNK && t < links.count; t++) {
+        const rt_range one = {links.first + t, 1};
+        add_links(p, 0, 1, one, index, sum);
+    }
 }
 
 RT_FN void store_quad(const pool_runs_call *p, rt_i64 row, int index, quad sum)
 {
-    if (has_whole_quads(&p->output.view, 2, p->c)) {
+    if (has_whole_quads(&p->output.view, RT_TYPE, 2, p->c)) {
         *quad_at(&p->output.view, row * p->output.view.stride[0], index) = sum;
         return;
     }
@@ -119,38 +124,85 @@ RT_FN void store_quad(const pool_runs_call *p, rt_i64 row, int index, quad sum)
             rt_set(&p->output, row, index * QUAD + i, 0, 0, sum.at[i]);
 }
 
-RT_FN void pool_long_run(const pool_runs_call *p, rt_i64 row, rt_range links, int width, int teams)
+typedef struct block_work {
+    rt_range runs[ROWS];
+    rt_i64 firsts[ROWS + 1]; /* of the runs, among the block's chunks */
+    /* A thread's sums of a run that an earlier team began, and of one that a later team ends. */
+    quad heads[SLOTS], tails[SLOTS];
+    int tail_runs[SLOTS]; /* or -1 */
+} block_work;
+
+RT_FN void plan(const pool_runs_call *p, rt_i64 block, block_work *work)
 {
-    RT_SHARED quad parts[SLOTS];
-    RT_SHARE (slot, teams * width)
-        parts[slot] = sum_of(p, links, slot / width, teams, slot % width);
+    RT_SHARE (run, ROWS)
+        work->runs[run] = links_of_row(p, block + run * p->items);
     rt_block_wait();
-    RT_SHARE (lane, width) {
-        quad sum = {{0}};
-        for (int team = 0; team < teams; team++) {
-            RT_UNROLL
-            for (int i = 0; i < QUAD; i++)
-                sum.at[i] += parts[team * width + lane].at[i];
-        }
-        store_quad(p, row, lane, sum);
+    RT_SHARE (run, ROWS + 1) {
+        rt_i64 before = 0;
+        for (int other = 0; other < run; other++)
+            before += (rt_u32)(work->runs[other].count + CHUNK - 1) / CHUNK;
+        work->firsts[run] = before;
     }
+    RT_SHARE (slot, SLOTS)
+        work->tail_runs[slot] = -1;
     rt_block_wait();
+}
+
+/* One loop over the chunks keeps the teams of a warp in step. */
+RT_FN void pool_chunks(const pool_runs_call *p, rt_i64 block, block_work *work, rt_i64 first,
+                       rt_i64 end, int slot, int index)
+{
+    const quad zeros = {{0}};
+    quad sum = zeros;
+    int run = 0;
+    RT_NO_UNROLL
+    for (rt_i64 chunk = first; chunk < end; chunk++) {
+        while (chunk >= work->firsts[run + 1])
+            run++;
+        const int done = (int)(chunk - work->firsts[run]) * CHUNK;
+        const rt_range left = {work->runs[run].first + done, work->runs[run].count - done};
+        add_chunk(p, left, index, &sum);
+        if (left.count > CHUNK && chunk + 1 < end)
+            continue;
+        if (work->firsts[run] < first) {
+            work->heads[slot] = sum;
+        } else if (left.count > CHUNK) {
+            work->tails[slot] = sum;
+            work->tail_runs[slot] = run;
+        } else {
+            store_quad(p, block + run * p->items, index, sum);
+        }
+        sum = zeros;
+    }
 }
 
 RT_BLOCK_STEP(pool)
 {
-    RT_SHARED rt_range runs[SLOTS];
+    RT_SHARED block_work work;
+    plan(p, item, &work);
     const int quads = (p->c + QUAD - 1) / QUAD, teams = rt_max(SLOTS / rt_max(quads, 1), 1);
-    RT_SHARE (team, teams)
-        runs[team] = links_of_row(p, item + team * p->items);
-    rt_block_wait();
+    const rt_i64 chunks = work.firsts[ROWS], share = rt_ceil_div(chunks, teams);
     RT_SHARE (slot, teams * quads) {
         const int team = slot / quads, index = slot - team * quads;
-        const rt_i64 row = item + team * p->items;
-        if (row < p->size && (runs[team].count <= LONG_RUN || teams == 1))
-            store_quad(p, row, index, sum_of(p, runs[team], 0, 1, index));
+        const quad zeros = {{0}};
+        for (int run = team; run < ROWS && item + run * p->items < p->size; run += teams)
+            if (work.runs[run].count == 0)
+                store_quad(p, item + run * p->items, index, zeros);
+        const rt_i64 first = team * share;
+        pool_chunks(p, item, &work, first, first + share < chunks ? first + share : chunks, slot,
+                    index);
     }
-    for (int team = 0; team < teams && teams > 1; team++)
-        if (runs[team].count > LONG_RUN)
-            pool_long_run(p, item + team * p->items, runs[team], quads, teams);
+    rt_block_wait();
+    RT_SHARE (slot, SLOTS) {
+        const int run = work.tail_runs[slot];
+        if (run < 0)
+            continue;
+        quad sum = work.tails[slot];
+        for (int next = slot + quads; next / quads * share < work.firsts[run + 1]; next += quads) {
+            RT_UNROLL
+            for (int i = 0; i < QUAD; i++)
+                sum.at[i] += work.heads[next].at[i];
+        }
+        store_quad(p, item + run * p->items, slot % quads, sum);
+    }
 }

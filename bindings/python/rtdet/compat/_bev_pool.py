@@ -20,7 +20,7 @@ def _rows_of_points(rows: Tensor, starts: Tensor, lengths: Tensor, count: int) -
 
 
 def _at_starts(values: Tensor, starts: Tensor) -> Tensor:
-    return values.index_select(0, starts.long())
+    return values[starts.long()]
 
 
 def _cells_of_runs(coords: Tensor, starts: Tensor, shape: Sequence[int]) -> Tensor:
