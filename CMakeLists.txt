@@ -40,6 +40,7 @@ add_subdirectory(kernels)
 include(cmake/Libraries.cmake)
 
 add_subdirectory(tools)
+add_subdirectory(bindings/onnxruntime)
 if(RTDET_PYTHON)
   add_subdirectory(bindings/python python)
 endif()

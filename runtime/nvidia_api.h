@@ -111,6 +111,11 @@ enum { RT_NVIDIA_CONSTANTS(RT_DEFINE_CONSTANT) };
     X(copy, cuMemcpy, int, (unsigned long long, unsigned long long, size_t)) \
     X(synchronize, cuCtxSynchronize, int, (void))
 
+/* For ONNX Runtime's nodes whose outputs are as long as a count on the GPU. */
+#define RT_DRIVER_STREAMS(X)                                                                    \
+    X(copy, cuMemcpyAsync, int, (unsigned long long, unsigned long long, size_t, rt_cu_stream)) \
+    X(wait, cuStreamSynchronize, int, (rt_cu_stream))
+
 #define RT_NVRTC_REQUIRED(X)                                                           \
     X(get_version, nvrtcVersion, int, (int *, int *))                                  \
     X(error_text, nvrtcGetErrorString, const char *, (int))                            \

@@ -15,7 +15,7 @@ from rtdet._native import Error as Error
 
 # By this way round, a type checker takes its list from the imports.
 globals()["__all__"] = sorted(
-    [*_arrays.__all__, "Error", "get_cmake_dir", "get_include", "preload"]
+    [*_arrays.__all__, "Error", "get_cmake_dir", "get_include", "onnxruntime_library", "preload"]
 )
 __version__ = _native.version
 
@@ -33,3 +33,9 @@ def get_include() -> str:
 def get_cmake_dir() -> str:
     """The value of `rtdet_DIR` with which `find_package(rtdet)` finds this package's library."""
     return _os.path.join(_os.path.dirname(_os.path.abspath(__file__)), "cmake")
+
+
+def onnxruntime_library() -> str:
+    """The path to give to `register_custom_ops_library` of ONNX Runtime's `SessionOptions`."""
+    name = "rtdet_onnxruntime.dll" if _os.name == "nt" else "librtdet_onnxruntime.so"
+    return _os.path.join(_os.path.dirname(_os.path.abspath(__file__)), name)
