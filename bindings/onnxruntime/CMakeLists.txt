@@ -11,9 +11,9 @@ else()
   target_link_options(rtdet_onnxruntime PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
 endif()
 
-if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+if(SKBUILD)
   install(TARGETS rtdet_onnxruntime DESTINATION rtdet)
-elseif(NOT SKBUILD)
+else()
   install(TARGETS rtdet_onnxruntime
           DESTINATION $<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
 endif()
@@ -21,5 +21,3 @@ if(RTDET_PYTHON)
   add_custom_target(rtdet_onnxruntime_in_package ALL ${CMAKE_COMMAND} -E copy_if_different
                     $<TARGET_FILE:rtdet_onnxruntime> ${PROJECT_BINARY_DIR}/python/rtdet VERBATIM)
 endif()
-# So that whoever builds the programs to install has this too.
-add_dependencies(rtdet-cache rtdet_onnxruntime)

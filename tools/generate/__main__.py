@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from generate import c_calls, c_headers, lists, python_forms, python_functions
+from generate import c_calls, c_headers, lists, onnx_nodes, python_forms, python_functions
 from generate.model import ROOT, read_folders
 
 PACKAGE = "bindings/python/rtdet/_generated"
@@ -33,6 +33,7 @@ def main(arguments: list[str]) -> int:
     folders = read_folders()
     texts = {**c_headers.files(folders), **c_calls.files(folders), **lists.files(folders)}
     python = {**python_forms.files(folders), **python_functions.files(folders)}
+    python.update(onnx_nodes.files(folders))
     texts.update({f"{PACKAGE}/{name}": text for name, text in python.items()})
     wanted = {ROOT / name: formatted(name, text) for name, text in texts.items()}
     present = {f: f.read_text() for name in FOLDERS for f in (ROOT / name).glob("*.*")}

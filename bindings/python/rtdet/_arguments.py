@@ -6,6 +6,7 @@ The C API checks the rest. In Python a wrong shape only has to survive until it 
 from __future__ import annotations
 
 import operator
+import sys
 from typing import Any
 
 from rtdet._library import Array, Library
@@ -52,6 +53,20 @@ def as_four(name: str, values: Any) -> list[float]:
     return _as_so_many(name, values, 4, "four")
 
 
+class IntegerOfTensor(int):
+    """Remembers the tensor that it was read from, for torch.jit.trace."""
+
+    tensor: Any
+
+
+def _read_index(value: Any) -> int:
+    number = operator.index(value)
+    if hasattr(value, "is_cuda") and sys.modules["torch"]._C._get_tracing_state():
+        number = IntegerOfTensor(number)
+        number.tensor = value
+    return number
+
+
 def as_integer(name: str, value: Any) -> int:
     if type(value) is int and -(2**31) <= value < 2**31:
         return value
@@ -59,7 +74,7 @@ def as_integer(name: str, value: Any) -> int:
     if isinstance(value, int) or type(value).__name__ == "SymInt":
         number: int = value
     elif hasattr(value, "__index__"):
-        number = operator.index(value)
+        number = _read_index(value)
     else:
         raise TypeError(f"{name} is {value!r}, but must be an integer")
     if not -(2**31) <= number < 2**31:

@@ -1,11 +1,12 @@
 """rtdet's operators for PyTorch, under torchvision's names and with its arguments and results.
 
-They work with autograd, autocast, `torch.func`, `torch.compile`, `torch.export` and CUDA graphs.
+They work with autograd, autocast, `torch.func`, `torch.compile`, `torch.export`, ONNX and CUDA graphs.
 """
 
 import functools as _functools
 import importlib as _importlib
 
+from rtdet import _onnx
 from rtdet._generated import torch as _functions
 from rtdet._generated.torch import *  # noqa: F403
 from rtdet._torch import modules as _modules
@@ -25,3 +26,5 @@ def _for_torchscript(name: str) -> object:
 
 for _name in _functions.__all__:
     globals()[_name].__prepare_scriptable__ = _functools.partial(_for_torchscript, _name)
+
+_onnx.teach_exporters()

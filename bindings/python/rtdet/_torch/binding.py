@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,7 +11,8 @@ from torch.fx import Proxy
 
 from rtdet import _derivatives
 from rtdet._library import Array
-from rtdet._torch.operator import OPERATORS
+from rtdet._torch import traced_sizes
+from rtdet._torch.operator import OPERATORS, _is_jit_tracing
 from rtdet._torch_library import Torch
 
 
@@ -23,6 +24,11 @@ class _Binding(Torch):
 
     def run(self, form: str, *arguments: Any) -> Any:
         return OPERATORS[form].call(arguments)
+
+    def integers(self, like: Array, values: Sequence[Any]) -> Array:
+        if not torch.compiler.is_compiling() and _is_jit_tracing():
+            return traced_sizes.table(values, like.device)
+        return super().integers(like, values)
 
     def is_autocasting(self, array: Array) -> bool:
         if array.is_cuda:

@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_flatten, tree_unflatten
 from rtdet import _autograd, _derivatives
 from rtdet._generated.forms import FORMS
 from rtdet._library import Form, Library
+from rtdet._torch import traced_sizes
 from rtdet._torch.fake import FAKE
 from rtdet._torch.formulas import FORMULAS
 from rtdet._torch_library import Torch
@@ -105,6 +106,8 @@ class Operator:
             return self.compose(*arguments)
         if self.tracked and not torch.compiler.is_compiling() and _has_transform():
             return self.transformable.apply(*tensors, arguments)
+        if not torch.compiler.is_compiling() and _is_jit_tracing():
+            return traced_sizes.call(self.registered, arguments)
         return self.registered(*arguments)
 
     def compose(self, *arguments: Any) -> Any:
