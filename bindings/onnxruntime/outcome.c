@@ -9,7 +9,7 @@ static void fail(node_outcome *outcome, int code, const char *reason)
     if (outcome->status)
         return;
     char message[4096];
-    snprintf(message, sizeof message, "rtdet: %s: %s", outcome->node->label, reason);
+    snprintf(message, sizeof message, "%s: %s", outcome->node->label, reason);
     outcome->status = ort.create_status(code, message);
 }
 

@@ -129,6 +129,8 @@ def test_windows_binaries_export_the_api_and_need_only_the_system(pattern, tmp_p
     assert set(files) > {"rtdet.dll", "rtdet.lib", "rtdet-cache.exe"}
     allowed = {"advapi32.dll", "kernel32.dll", "msvcrt.dll", "python3.dll", "rtdet.dll"}
     exports = {"rtdet.dll": abi.pinned_functions(), "_native.pyd": {"PyInit__native"}}
+    exports["rtdet_onnxruntime.dll"] = {"RegisterCustomOps"}
+    assert "rtdet_onnxruntime.dll" in files
     for name, path in files.items():
         if path.suffix in (".dll", ".exe", ".pyd"):
             headers = output_of("x86_64-w64-mingw32-objdump", "-p", path)

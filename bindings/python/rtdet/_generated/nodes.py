@@ -131,7 +131,10 @@ NODES = {
     "points_in_boxes": Node("points_in_boxes", 2, (), ("first", "from_bottom", "margin")),
     "points_in_polygons": Node("points_in_polygons", 2, (), ("aligned",)),
     "polygon_iou": Node("polygon_iou", 2, (), ("mode", "aligned", "hull")),
-    "pool_points_forward": Node("pool_points", 4, ((0, -2),), ("reduction", "grouped")),
+    "pool_points_forward": Node(
+        "pool_points", 4, ((0, -2),), ("reduction", "grouped", "deterministic")
+    ),
+    "pool_runs": Node("pool_runs", 7, ((0, -2),), ()),
     "precise_roi_pool_forward": Node("precise_roi_pool", 2, ((0, -2), (0, -1)), ("spatial_scale",)),
     "ps_roi_align_forward": Node(
         "ps_roi_align", 2, ((0, -2), (0, -1)), ("spatial_scale", "sampling_ratio", "deterministic")

@@ -18,7 +18,6 @@ import torch
 from rtdet._generated.forms import FORMS
 
 _FORWARD_FORMS = [name for name in FORMS if not name.endswith("_backward")]
-_LEAST_OPSET = 11
 _TORCHLIB = "torch.onnx._internal.exporter._torchlib"
 
 
@@ -32,8 +31,9 @@ def _translator(exporter: str, form: str) -> Callable[..., Any]:
 def _teach_tracing_exporter() -> None:
     register = getattr(sys.modules["torch.onnx"], "register_custom_op_symbolic", None)
     if register:
+        # It looks a name up by the opset of ONNX, and then again by that of our domain, which is 1.
         for form in _FORWARD_FORMS:
-            register(f"rtdet::{form}", _translator("tracing_exporter", form), _LEAST_OPSET)
+            register(f"rtdet::{form}", _translator("tracing_exporter", form), 1)
 
 
 def _teach_dynamo_exporter() -> None:

@@ -61,7 +61,7 @@ def _read(graph: _RecordedGraph, name: str, parameter: Any, argument: Any) -> An
         return float(argument) if "float" in kind and argument is not None else argument
     if "Tensor" in kind:
         return graph.value_of(argument)
-    if "SymInt" in kind:
+    if parameter.real_type.kind() == "SymIntType":
         return Varying(lambda: argument)
     raise ValueError(f"{name}: {parameter.name} varies, but must be a constant in ONNX")
 

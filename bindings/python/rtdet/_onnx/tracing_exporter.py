@@ -10,6 +10,7 @@ from rtdet._onnx import nodes
 from rtdet._onnx.graph import Edge, Graph, Value, Varying
 
 _SUFFIXES = {int: "i", float: "f", str: "s", torch.Tensor: "t"}
+_LEAST_OPSET = 11
 _LIST = "prim::ListConstruct"
 
 
@@ -74,13 +75,15 @@ def _read(graph: _ScriptGraph, name: str, parameter: Any, edge: Edge, traced: Ed
         return [graph.value_of(label, *item) for item in items]
     if "Tensor" in kind:
         return graph.value_of(label, edge, traced)
-    if kind == "SymInt" and edge.node().kind() != "onnx::Constant":
+    if parameter.real_type.kind() == "SymIntType" and edge.node().kind() != "onnx::Constant":
         return Varying(lambda: graph.cast(edge, torch.int64))
     value, convert = _constant(label, edge), float if "float" in kind else int
     return list(map(convert, value)) if isinstance(value, list) else convert(value)
 
 
 def translate(name: str, context: Any, *edges: Edge) -> Any:
+    if context.opset < _LEAST_OPSET:
+        raise ValueError(f"{name} needs opset {_LEAST_OPSET} or later, not {context.opset}")
     if name == "nms_match":
         raise ValueError("nms_match cannot be exported: a trace would fix the sizes of its groups")
     graph, schema = _ScriptGraph(context), getattr(torch.ops.rtdet, name).default._schema

@@ -17,13 +17,11 @@ _script: Any = torch._C
 
 
 def call(operator: Any, arguments: Sequence[Any]) -> Any:
-    results = operator(*arguments)
+    results, graph = operator(*arguments), _script._get_tracing_state().graph()
     node = _script._get_value_trace(results if isinstance(results, Tensor) else results[0]).node()
     for at, (parameter, argument) in enumerate(zip(operator._schema.arguments, arguments)):
-        if isinstance(argument, IntegerOfTensor) and str(parameter.real_type) == "SymInt":
-            size = node.owningGraph().create(
-                "aten::Int", [_script._get_value_trace(argument.tensor)]
-            )
+        if isinstance(argument, IntegerOfTensor) and parameter.real_type.kind() == "SymIntType":
+            size = graph.create("aten::Int", [_script._get_value_trace(argument.tensor)])
             size.insertBefore(node)
             node.replaceInput(at, size.output().setType(_script.IntType.get()))
             continue
