@@ -97,7 +97,8 @@ def standard_operators(features, boxes, scores, labels, grid):
 def test_standard_forms_are_exact_and_need_no_library(exporter, provider, dtype):
     def inputs(count, height, grids):
         features = torch.randn(2, 3, height, 7).to(dtype)
-        return features, *crowd(count, seed=count), 2.4 * torch.rand(2 * grids, 2, height, 2) - 1.2
+        grid = 2.4 * torch.rand(2 * grids, 2, height, 2) - 1.2
+        return (features, *crowd(count, seed=count), grid)
 
     torch.manual_seed(0)
     varying = [[2], [0], [0], [0], [0, 2]]

@@ -29,7 +29,10 @@ def test_our_declarations_match_onnx_runtimes_header():
 def example(tmp_path_factory):
     """The program, and the library of the C archive if there is one."""
     folder = tmp_path_factory.mktemp("example")
-    configure(ROOT / "examples" / "onnxruntime", folder, f"-DCMAKE_PREFIX_PATH={PREFIX}")
+    # conda's build needs the newer libstdc++ that lies beside it.
+    linking = f"-L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib"
+    options = f"-DCMAKE_PREFIX_PATH={PREFIX}", f"-DCMAKE_EXE_LINKER_FLAGS={linking}"
+    configure(ROOT / "examples" / "onnx_cpp", folder, *options)
     run("cmake", "--build", folder)
     if not dist.DIST:
         return folder / "run_model", rtdet.onnxruntime_library()

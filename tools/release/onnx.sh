@@ -18,7 +18,7 @@ check_onnx() {
         --target "$ship/installed-for-onnx" rtdet
     install_over_tests onnxscript onnxscript onnx-ir
     install_over_tests onnxruntime-newest onnxruntime
-    install_over_tests onnxruntime-oldest onnxruntime==1.18.0 numpy==1.26.4
+    install_over_tests onnxruntime-oldest onnxruntime==1.18.0 numpy==1.26.4 ml_dtypes==0.5.4
     install_conda onnxruntime-cpp 'onnxruntime-cpp=*=*cpu'
     RTDET_TEST_ONNXRUNTIME=$kit/onnxruntime-cpp test_export_with onnxruntime-newest
     test_export_with onnxruntime-oldest -k "not taught and not under_run"
