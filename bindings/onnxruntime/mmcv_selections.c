@@ -175,7 +175,7 @@ static void run_rotated_nms(node_run *run, const graph_node *node)
     for (int64_t list = 0; list < lists && !run->outcome.status; list++)
         total += found[list];
     int64_t *rows = host_memory(run, 3 * total, sizeof *rows), *next = rows;
-    for (int64_t list = 0; list < lists && !run->outcome.status; list++) {
+    for (int64_t list = 0; list < lists && rows; list++) {
         for (int64_t at = 0; at < found[list]; at++) {
             *next++ = list / all.classes;
             *next++ = list % all.classes;

@@ -60,7 +60,7 @@ static void return_memory(node_run *run)
 
 ort_status *run_node(void *node, ort_context *context)
 {
-    node_run run = {.outcome = {node}, .context = context, .device = {RTDET_DEVICE_HOST, 0}};
+    node_run run = {.outcome = {node, NULL}, .context = context, .device = {RTDET_DEVICE_HOST, 0}};
     run.input_count = count_of(&run, ort.input_count);
     run.output_count = count_of(&run, ort.output_count);
     take_inputs(&run);

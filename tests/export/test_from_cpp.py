@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 import torch
 
-import rtdet
 from support import dist
-from support.build import ROOT
+from support.build import BUILD, ROOT
 from support.commands import PLAIN, configure, run
 from support.deployed_models import MODELS, Deployed
 from support.onnx_files import exported
@@ -35,7 +34,7 @@ def example(tmp_path_factory):
     configure(ROOT / "examples" / "onnx_cpp", folder, *options)
     run("cmake", "--build", folder)
     if not dist.DIST:
-        return folder / "run_model", rtdet.onnxruntime_library()
+        return folder / "run_model", BUILD / "librtdet_onnxruntime.so"
     shutil.unpack_archive(dist.artifact(dist.LINUX_ARCHIVE), folder / "archive")
     (library,) = (folder / "archive").glob("*/lib/librtdet_onnxruntime.so")
     return folder / "run_model", library

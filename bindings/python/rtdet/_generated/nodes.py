@@ -26,6 +26,7 @@ NODES = {
         ("spatial_scale", "sampling_ratio", "aligned", "deterministic"),
     ),
     "box_iou_forward": Node("box_iou", 2, (), ("mode", "aligned", "offset", "format")),
+    "box_iou_3d": Node("box_iou_3d", 2, (), ("mode", "aligned", "from_above", "from_bottom")),
     "box_iou_rotated": Node("box_iou_rotated", 2, (), ("angle", "mode", "aligned")),
     "box_query": Node(
         "box_query", 2, ((0, -1), (0, -4), (0, -3), (0, -2)), ("from_bottom", "margin")
