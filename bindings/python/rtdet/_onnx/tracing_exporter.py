@@ -46,7 +46,7 @@ class _ScriptGraph(Graph):
     def value_of(self, label: str, edge: Edge, traced: Edge) -> Value:
         """No size counts as fixed: where the exporter cannot infer one, it keeps the example's."""
         for kind in (traced.type(), edge.type()):
-            if isinstance(kind, torch._C.TensorType) and kind.dtype() and kind.dim() is not None:
+            if kind.kind() == "TensorType" and kind.dtype() and kind.dim() is not None:
                 example = tuple(kind.varyingSizes() or ())
                 shape = tuple(self.varying_size(edge, axis) for axis in range(kind.dim()))
                 return Value(edge, kind.dtype(), shape, example)
