@@ -12,6 +12,9 @@ from support.inputs import Call, Inputs
 from support.onnx_files import Function, exported, kinds_in, results_of, session_of
 from support.python import Python
 
+HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")
+needs_torchscript = pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this torch has no TorchScript")
+
 
 def assert_same(model, session, tensors, tolerance=2e-5):
     with torch.no_grad():
@@ -168,6 +171,8 @@ def test_a_program_that_is_already_traced_or_exported_exports(exporter):
     module, example = Function(function), (torch.rand(4, 3, 3), crowd(4, 0)[0], torch.empty(6, 7))
     other, varying = (*example[:2], torch.empty(12, 9)), [[], [], [0, 1]]
     if exporter == "tracing":
+        if not HAS_TORCHSCRIPT:
+            pytest.skip("this torch has no TorchScript")
         program = torch.jit.trace(module, example)
         assert torch.equal(program(*other), function(*other))
     else:
@@ -176,6 +181,7 @@ def test_a_program_that_is_already_traced_or_exported_exports(exporter):
     assert_same(function, session_of(exported(program, example, exporter, varying)), other)
 
 
+@needs_torchscript
 def test_a_scripted_module_exports():
     class Head(torch.nn.Module):
         def forward(self, features, rois):
@@ -186,6 +192,7 @@ def test_a_scripted_module_exports():
     assert_same(module, session_of(exported(torch.jit.script(module), tensors, "tracing")), tensors)
 
 
+@needs_torchscript
 def test_the_tracer_warns_of_an_option_that_it_fixes():
     def function(logits, like):
         return ops.mask_scores(logits, like.shape)

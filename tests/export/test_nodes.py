@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from onnx import helper
+from onnxruntime import OrtValue
 
 import rtdet
 from support import reference
 from support.commands import exported_by
-from support.onnx_files import model_of_node, run_node, session_of
+from support.onnx_files import CUDA, model_of_node, run_node, session_of
 
 f32, i64 = np.float32, np.int64
 FEATURES = np.random.default_rng(0).random((1, 2, 6, 6), f32)
@@ -114,6 +115,32 @@ def test_a_session_runs_on_its_threads_and_from_many(provider):
     expected, _ = reference.roi_align(features, ROIS, (7, 7), np.zeros((2, 32, 7, 7)), ratio=2)
     np.testing.assert_allclose(results[0], np.tile(expected, (40, 1, 1, 1)), atol=1e-5)
     assert all(np.array_equal(each, results[0]) for each in results)
+
+
+def test_a_cuda_graph_of_the_session_holds_the_node(provider):
+    """So the node runs on the session's stream, and neither allocates nor waits."""
+    if provider != CUDA:
+        pytest.skip("only a GPU has such graphs")
+    rng = np.random.default_rng(0)
+    features, offset, weight = (
+        rng.random(shape, f32) for shape in ((1, 32, 9, 9), (1, 18, 7, 7), (32, 32, 3, 3))
+    )
+    geometry = {"stride": [1, 1], "padding": [0, 0], "dilation": [1, 1]}
+    model, feed = model_of_node(
+        "rtdet::deform_conv", [features, offset, None, weight], [f32], **geometry
+    )
+    session = session_of(model, CUDA, cuda_graph=True)
+    binding = session.io_binding()
+    values = {name: OrtValue.ortvalue_from_numpy(each, "cuda") for name, each in feed.items()}
+    output = OrtValue.ortvalue_from_shape_and_type((1, 32, 7, 7), f32, "cuda")
+    for item in values.items():
+        binding.bind_ortvalue_input(*item)
+    binding.bind_ortvalue_output("y0", output)
+    (once,) = session_of(model).run(None, feed)
+    for factor in range(1, 5):
+        values["x0"].update_inplace(factor * features)
+        session.run_with_iobinding(binding)
+        np.testing.assert_allclose(output.numpy(), factor * once, rtol=1e-4)
 
 
 def aligning(inputs=(FEATURES, ROIS, 2, 2), outputs=(f32,), **changes):

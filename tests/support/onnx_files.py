@@ -14,14 +14,18 @@ import rtdet
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def session_of(model, provider=CPU, with_library=True, threads=1, **settings):
+def session_of(model, provider=CPU, with_library=True, threads=1, cuda_graph=False, **settings):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     for name, value in settings.items():
         options.add_session_config_entry(f"session.{name}", value)
     if with_library:
         options.register_custom_ops_library(rtdet.onnxruntime_library())
-    providers = [(CUDA, {"use_tf32": 0})] if provider == CUDA else [CPU]
+    providers = (
+        [(CUDA, {"use_tf32": 0, "enable_cuda_graph": int(cuda_graph)})]
+        if provider == CUDA
+        else [CPU]
+    )
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=providers)
     assert session.get_providers()[0] == provider
     session.disable_fallback()
