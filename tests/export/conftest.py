@@ -19,4 +19,4 @@ def exporter(request):
 
 @pytest.fixture
 def without_standard_forms(monkeypatch):
-    monkeypatch.setattr("rtdet._onnx.nodes.STANDARD_FORMS", {})
+    monkeypatch.setenv("RTDET_ONNX_STANDARD", "0")

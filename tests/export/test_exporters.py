@@ -201,6 +201,12 @@ def test_the_tracer_warns_of_an_option_that_it_fixes():
         torch.jit.trace(function, (torch.rand(2, 3, 3), torch.empty(4, 4)), check_trace=False)
 
 
+def test_a_setting_that_makes_no_sense_is_refused(monkeypatch):
+    monkeypatch.setenv("RTDET_ONNX_STANDARD", "no")
+    with pytest.raises(ValueError, match="RTDET_ONNX_STANDARD is 'no', but must be 0 or 1"):
+        exported(lambda *each: ops.nms(*each, 0.3), crowd(6, 0)[:2], "tracing")
+
+
 def test_groups_of_varying_sizes_are_refused(exporter):
     with pytest.raises(Exception, match=r"nms_match cannot be exported|data-dependent"):
         exported(lambda *each: ops.nms_match(*each, 0.3), crowd(6, 0)[:2], exporter)

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import statistics
 import time
 import warnings
 from typing import Any, Callable, Sequence
-from unittest import mock
 
 import numpy as np
 import onnxruntime
@@ -135,8 +135,8 @@ def main() -> None:
     boxes = torch.cat([starts, starts + 16 + 180 * torch.rand(5000, 2)], 1)
     inputs = [torch.randn(1, WIDTH, *LEVELS[0]), boxes, torch.randperm(5000) / 5000]
     plain = exported(Proposals(), inputs)
-    with mock.patch("rtdet._onnx.nodes.STANDARD_FORMS", {}):
-        ours = exported(Proposals(), inputs)
+    os.environ["RTDET_ONNX_STANDARD"] = "0"
+    ours = exported(Proposals(), inputs)
     compare("Proposals", ours, plain, inputs, settings)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import Any, Sequence
 
 import torch
@@ -64,9 +65,17 @@ class _Writer(Library):
         )
 
 
+def _wants_standard_forms() -> bool:
+    setting = os.environ.get("RTDET_ONNX_STANDARD", "").strip() or "1"
+    if setting not in ("0", "1"):
+        raise ValueError(f"RTDET_ONNX_STANDARD is {setting!r}, but must be 0 or 1")
+    return setting == "1"
+
+
 def write(graph: Graph, name: str, arguments: Sequence[Any]) -> list[Edge]:
     """Gives the form's results, but for those that only a gradient needs."""
-    edge = STANDARD_FORMS[name](graph, *arguments) if name in STANDARD_FORMS else None
+    standard = STANDARD_FORMS.get(name) if _wants_standard_forms() else None
+    edge = standard(graph, *arguments) if standard else None
     if edge is not None:
         return [edge]
     form = FORMS[name]
