@@ -5,14 +5,6 @@
 
 enum { MAX_ITEMS = 16 };
 
-/* ONNX Runtime fails alike for an attribute that is absent, of another type, or too long. */
-static bool is_found(ort_status *status)
-{
-    if (status)
-        ort.release_status(status);
-    return !status;
-}
-
 static ort_value *find_tensor(const node_reading *reading, const char *name)
 {
     ort_allocator *allocator = NULL;

@@ -32,10 +32,7 @@ static int32_t read_whole_float(node_reading *reading, const char *name)
 static void read_padding(node_reading *reading, int32_t *padding)
 {
     size_t count = 0;
-    ort_status *status = ort.integers_attribute(reading->info, "padding", NULL, &count);
-    if (status)
-        ort.release_status(status);
-    if (count != 4) {
+    if (!is_found(ort.integers_attribute(reading->info, "padding", NULL, &count)) || count != 4) {
         read_integers(reading, "padding", padding, 2);
         return;
     }

@@ -66,6 +66,9 @@ void refuse(node_outcome *outcome, const char *format, ...) RT_PRINTF(2, 3);
 bool ort_succeeded(node_outcome *outcome, ort_status *status);
 bool rtdet_succeeded(node_outcome *outcome, rtdet_status status);
 
+/* For a question that may fail, as for an attribute that is absent, of another type or too long. */
+bool is_found(ort_status *status);
+
 /* Attributes */
 
 struct node_reading {
@@ -90,6 +93,8 @@ typedef struct held_tensor {
     ort_value *value;
 } held_tensor;
 
+/* Before any run, since ONNX Runtime crashes if it puts strings on a GPU. */
+void expect_known_types(node_reading *reading);
 /* It is taken to be on the host. */
 bool hold_tensor(node_outcome *outcome, const ort_value *value, held_tensor *held);
 int64_t element_count(const rtdet_tensor *tensor);

@@ -20,6 +20,7 @@ typedef struct OrtOpAttr ort_attribute;
 typedef struct OrtSessionOptions ort_session_options;
 typedef struct OrtStatus ort_status;
 typedef struct OrtTensorTypeAndShapeInfo ort_shape;
+typedef struct OrtTypeInfo ort_type;
 typedef struct OrtValue ort_value;
 
 /* X(our name, ONNX Runtime's name, value) */
@@ -60,6 +61,8 @@ enum { ORT_CONSTANTS(ORT_DEFINE_CONSTANT) };
     X(add_to_domain, CustomOpDomain_Add, 27, ort_status *, (ort_domain *, const ort_custom_op *))  \
     X(add_domain, AddCustomOpDomain, 28, ort_status *, (ort_session_options *, ort_domain *))      \
     X(data_of, GetTensorMutableData, 51, ort_status *, (ort_value *, void **))                     \
+    X(shape_in, CastTypeInfoToTensorInfo, 55, ort_status *,                                        \
+      (const ort_type *, const ort_shape **))                                                      \
     X(type_of, GetTensorElementType, 60, ort_status *, (const ort_shape *, int *))                 \
     X(rank_of, GetDimensionsCount, 61, ort_status *, (const ort_shape *, size_t *))                \
     X(sizes_of, GetDimensions, 62, ort_status *, (const ort_shape *, int64_t *, size_t))           \
@@ -82,6 +85,7 @@ enum { ORT_CONSTANTS(ORT_DEFINE_CONSTANT) };
       (ort_context *, size_t, const int64_t *, size_t, ort_value **))                              \
     X(release_status, ReleaseStatus, 93, void, (ort_status *))                                     \
     X(release_value, ReleaseValue, 96, void, (ort_value *))                                        \
+    X(release_type, ReleaseTypeInfo, 98, void, (ort_type *))                                       \
     X(release_shape, ReleaseTensorTypeAndShapeInfo, 99, void, (ort_shape *))                       \
     X(release_allocator, ReleaseAllocator, 132, void, (ort_allocator *))                           \
     X(floats_attribute, KernelInfoGetAttributeArray_float, 162, ort_status *,                      \
@@ -101,6 +105,13 @@ enum { ORT_CONSTANTS(ORT_DEFINE_CONSTANT) };
       (const ort_context *, const ort_op *, const ort_value *const *, int, ort_value *const *,     \
        int))                                                                                       \
     X(release_op, ReleaseOp, 215, void, (ort_op *))                                                \
+    X(declared_inputs, KernelInfo_GetInputCount, 230, ort_status *, (const ort_info *, size_t *))  \
+    X(declared_outputs, KernelInfo_GetOutputCount, 231, ort_status *,                              \
+      (const ort_info *, size_t *))                                                                \
+    X(input_type, KernelInfo_GetInputTypeInfo, 234, ort_status *,                                  \
+      (const ort_info *, size_t, ort_type **))                                                     \
+    X(output_type, KernelInfo_GetOutputTypeInfo, 235, ort_status *,                                \
+      (const ort_info *, size_t, ort_type **))                                                     \
     X(tensor_attribute, KernelInfoGetAttribute_tensor, 236, ort_status *,                          \
       (const ort_info *, const char *, ort_allocator *, ort_value **))                             \
     X(node_name, KernelInfo_GetNodeName, 244, ort_status *, (const ort_info *, char *, size_t *))  \

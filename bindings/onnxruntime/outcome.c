@@ -39,3 +39,10 @@ bool rtdet_succeeded(node_outcome *outcome, rtdet_status status)
         fail(outcome, is_callers ? ORT_BAD_ARGUMENT : ORT_FAILURE, rtdet_last_error());
     return !outcome->status;
 }
+
+bool is_found(ort_status *status)
+{
+    if (status)
+        ort.release_status(status);
+    return !status;
+}

@@ -27,14 +27,10 @@ static void destroy_node(void *kernel)
 static void label_node(graph_node *node, const char *domain, const ort_info *info)
 {
     size_t size = 0;
-    ort_status *status = ort.node_name(info, NULL, &size);
-    char *name = status ? NULL : calloc(size + 1, 1);
-    if (name)
-        status = ort.node_name(info, name, &size);
+    char *name = is_found(ort.node_name(info, NULL, &size)) ? calloc(size + 1, 1) : NULL;
+    const bool is_named = name && is_found(ort.node_name(info, name, &size));
     snprintf(node->label, sizeof node->label, "%s::%s node \"%s\"", domain, node->kind->name,
-             name ? name : "");
-    if (status)
-        ort.release_status(status);
+             is_named ? name : "");
     free(name);
 }
 
@@ -55,6 +51,7 @@ static ort_status *create_node(const ort_questions *asked, const ort_function *f
         link_options(node->op, &node->options);
     }
     node_reading reading = {{node, NULL}, info};
+    expect_known_types(&reading);
     if (own->kind->read)
         own->kind->read(&reading, node);
     if (reading.outcome.status)

@@ -1,7 +1,7 @@
 /* ONNX Runtime's tensors as rtdet's. */
 #include "node.h"
 
-static rtdet_dtype dtype_of(int type)
+static rtdet_dtype dtype_of(node_outcome *outcome, int type)
 {
     static const rtdet_dtype known[] = {
         [ORT_BOOL] = {RTDET_BOOL, 8, 1},   [ORT_I8] = {RTDET_INT, 8, 1},
@@ -11,7 +11,36 @@ static rtdet_dtype dtype_of(int type)
         [ORT_U64] = {RTDET_UINT, 64, 1},   [ORT_F16] = {RTDET_FLOAT, 16, 1},
         [ORT_F32] = {RTDET_FLOAT, 32, 1},  [ORT_F64] = {RTDET_FLOAT, 64, 1},
         [ORT_BF16] = {RTDET_BFLOAT, 16, 1}};
-    return known[type >= 0 && type <= ORT_BF16 ? type : 0];
+    const rtdet_dtype dtype = known[type >= 0 && type <= ORT_BF16 ? type : 0];
+    if (dtype.bits == 0)
+        refuse(outcome, "a tensor has ONNX's element type %d, which no operator takes", type);
+    return dtype;
+}
+
+static void expect_declared(node_reading *reading,
+                            ort_status *(*ask_count)(const ort_info *, size_t *),
+                            ort_status *(*ask_type)(const ort_info *, size_t, ort_type **))
+{
+    node_outcome *outcome = &reading->outcome;
+    size_t count = 0;
+    ort_succeeded(outcome, ask_count(reading->info, &count));
+    for (size_t at = 0; at < count; at++) {
+        ort_type *declared = NULL;
+        const ort_shape *shape = NULL;
+        int type = ORT_ANY_TYPE;
+        if (!is_found(ask_type(reading->info, at, &declared)))
+            continue; /* it is absent */
+        if (ort_succeeded(outcome, ort.shape_in(declared, &shape)) && shape)
+            ort_succeeded(outcome, ort.type_of(shape, &type));
+        dtype_of(outcome, type);
+        ort.release_type(declared);
+    }
+}
+
+void expect_known_types(node_reading *reading)
+{
+    expect_declared(reading, ort.declared_inputs, ort.input_type);
+    expect_declared(reading, ort.declared_outputs, ort.output_type);
 }
 
 bool hold_tensor(node_outcome *outcome, const ort_value *value, held_tensor *held)
@@ -32,10 +61,8 @@ bool hold_tensor(node_outcome *outcome, const ort_value *value, held_tensor *hel
     held->value = (ort_value *)value;
     held->tensor = (rtdet_tensor){.device = {RTDET_DEVICE_HOST, 0},
                                   .ndim = (int32_t)rank,
-                                  .dtype = dtype_of(type),
+                                  .dtype = dtype_of(outcome, type),
                                   .shape = held->shape};
-    if (held->tensor.dtype.bits == 0)
-        refuse(outcome, "a tensor has ONNX's element type %d, which no operator takes", type);
     return !outcome->status && ort_succeeded(outcome, ort.data_of(held->value, &held->tensor.data));
 }
 

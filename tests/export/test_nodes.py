@@ -167,6 +167,7 @@ FAULTS = {
     "has 9 dimensions": aligning((np.zeros([1] * 9, f32), ROIS, 2, 2)),
     "input is int32": aligning((FEATURES.astype(np.int32), ROIS, 2, 2)),
     "element type 8": aligning((FEATURES, np.array([["a"] * 5], object), 2, 2)),
+    "type 8, which no operator takes": aligning(outputs=[object]),
     "height is -2": aligning((FEATURES, ROIS, -2, 2)),
     "width is 1099511627776": aligning((FEATURES, ROIS, 2, 2**40)),
     "input 2 must be one number": aligning((FEATURES, ROIS, i64([]), 2)),

@@ -126,7 +126,8 @@ def main() -> None:
     print("| Model | With rtdet's nodes, ms | Standard nodes only, ms | Largest difference |")
     torch.manual_seed(0)
     memory = torch.randn(1, sum(SIZES), WIDTH)
-    for name, count in (("Decoder", 300), ("Encoder", sum(SIZES))):
+    # On a host the encoder would take minutes.
+    for name, count in [("Decoder", 300), *[("Encoder", sum(SIZES))] * settings.cuda]:
         inputs = [memory, torch.randn(1, count, WIDTH), torch.rand(1, count, 1, 1, 1, 2)]
         ours, plain = (exported(Layers(attend), inputs) for attend in (by_rtdet, by_grid_sample))
         compare(name, ours, plain, inputs, settings)
