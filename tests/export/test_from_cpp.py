@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not PREFIX, reason="needs ONNX Runtime for C++, 
 def test_our_declarations_match_onnx_runtimes_header():
     (header,) = Path(PREFIX, "include").rglob("onnxruntime_c_api.h")
     source = Path(__file__).with_name("ort_declarations.cpp")
-    run("g++", "-std=c++17", "-fsyntax-only", source, f"-I{ROOT}", f"-I{header.parent}")
+    run("g++", "-std=c++17", "-fsyntax-only", "-w", source, f"-I{ROOT}", f"-I{header.parent}")
 
 
 @pytest.fixture(scope="module")

@@ -91,7 +91,7 @@ check_detectors() {
 
 release_check() {
     local parts=("$@") times=()
-    (($#)) || parts=(packages wheel detectors windows library gpu)
+    (($#)) || parts=(packages wheel onnx detectors windows library gpu)
     for part in "${parts[@]}"; do
         [[ $(type -t "check_$part") == function ]] || { usage >&2; exit 2; }
     done
