@@ -50,9 +50,29 @@ RT_FN rt_range links_of_row(const pool_runs_call *p, rt_i64 row)
     return links;
 }
 
-RT_FN rt_u64 index_of(const rt_operand *indices, int link)
+/* Of `at_once` links, of which those past the last repeat it. Negative unless it is below `limit`.
+ * The type is asked for only once, so that the loads are in flight together. */
+RT_FN void load_indices(const rt_operand *indices, int at_once, rt_range links, int limit,
+                        int *loaded)
 {
-    return (rt_u64)(indices->is_given ? rt_get_integer(indices, link, 0, 0) : link);
+    const rt_view *view = &indices->view;
+    RT_UNROLL
+    for (int t = 0; t < at_once; t++)
+        loaded[t] = links.first + rt_min(t, links.count - 1);
+    if (indices->is_given && view->type == RT_I32) {
+        RT_UNROLL
+        for (int t = 0; t < at_once; t++)
+            loaded[t] = ((const int *)view->data)[loaded[t] * view->stride[0]];
+    } else if (indices->is_given) {
+        RT_UNROLL
+        for (int t = 0; t < at_once; t++) {
+            const rt_i64 wide = ((const rt_i64 *)view->data)[loaded[t] * view->stride[0]];
+            loaded[t] = wide >> 31 ? -1 : (int)wide;
+        }
+    }
+    RT_UNROLL
+    for (int t = 0; t < at_once; t++)
+        loaded[t] = loaded[t] < limit ? loaded[t] : -1;
 }
 
 RT_FN quad load_quad(const pool_runs_call *p, int is_whole, int row, int index)
@@ -75,22 +95,17 @@ RT_FN void add_links(const pool_runs_call *p, int is_whole, int at_once, rt_rang
     int rows[CHUNK], picks[CHUNK];
     rt_real weights[CHUNK];
     quad values[CHUNK];
-    RT_UNROLL
-    for (int t = 0; t < at_once; t++) {
-        const int link = links.first + rt_min(t, links.count - 1);
-        const rt_u64 row = index_of(&p->sources, link), pick = index_of(&p->picks, link);
-        const int is_kept = (t < links.count) & (row < (rt_u64)p->n) &
-                            (!p->weights.is_given | (pick < (rt_u64)p->w));
-        rows[t] = is_kept ? (int)row : -1;
-        picks[t] = (int)pick;
-    }
+    load_indices(&p->sources, at_once, links, p->n, rows);
+    load_indices(&p->picks, at_once, links, p->w, picks);
     RT_UNROLL
     for (int t = 0; t < at_once; t++) {
         const rt_i64 at = picks[t] * view->stride[0];
-        values[t] = rows[t] < 0 ? zeros : load_quad(p, is_whole, rows[t], index);
-        weights[t] = rows[t] < 0 || !p->weights.is_given ? 1
-                     : is_whole                          ? ((const rt_real *)view->data)[at]
-                                                         : rt_load_real(view, at);
+        const int is_dropped =
+            (t >= links.count) | (rows[t] < 0) | (p->weights.is_given & (picks[t] < 0));
+        values[t] = is_dropped ? zeros : load_quad(p, is_whole, rows[t], index);
+        weights[t] = is_dropped || !p->weights.is_given ? 1
+                     : is_whole                         ? ((const rt_real *)view->data)[at]
+                                                        : rt_load_real(view, at);
     }
     RT_UNROLL
     for (int i = 0; i < at_once * QUAD; i++)

@@ -20,11 +20,12 @@ def _rows_of_points(rows: Tensor, starts: Tensor, lengths: Tensor, count: int) -
 
 
 def _at_starts(values: Tensor, starts: Tensor) -> Tensor:
-    return values[starts.long()]
+    """Transposed, since torch is slow to pick short rows."""
+    return values.t()[..., starts.long()]
 
 
 def _cells_of_runs(coords: Tensor, starts: Tensor, shape: Sequence[int]) -> Tensor:
-    row, column, level, image = _at_starts(coords, starts).unbind(1)
+    row, column, level, image = _at_starts(coords, starts).unbind(0)
     for within, size in zip((level, row, column), shape[1:]):
         image = within.add(image, alpha=size)
     return image
