@@ -26,7 +26,7 @@ extern const rt_op rt_ball_query_op, rt_bezier_align_forward_op, rt_bezier_align
     rt_roi_align_rotated_backward_op, rt_roi_crop_forward_op, rt_roi_crop_backward_op,
     rt_roi_pool_forward_op, rt_roi_pool_backward_op, rt_rotated_feature_align_forward_op,
     rt_rotated_feature_align_backward_op, rt_sample_matches_op, rt_select_detections_op,
-    rt_soft_nms_op, rt_task_aligned_assignment_op, rt_voxelize_op;
+    rt_soft_nms_op, rt_task_aligned_assignment_op, rt_voxel_query_op, rt_voxelize_op;
 
 const rt_op *const rt_ops[] = {&rt_ball_query_op,
                                &rt_bezier_align_forward_op,
@@ -107,5 +107,6 @@ const rt_op *const rt_ops[] = {&rt_ball_query_op,
                                &rt_select_detections_op,
                                &rt_soft_nms_op,
                                &rt_task_aligned_assignment_op,
+                               &rt_voxel_query_op,
                                &rt_voxelize_op,
                                NULL};

@@ -32,7 +32,7 @@ def voxel_cases(rng, points, queries):
     assert [-1, 0, 0] in expected
     tensors = [queries, points, cells, grid, Written(expected, i32, 0)]
     arguments = [len(queries), 3, 4, 5, 3, 2.5, 1, 2, 1, *tensors]
-    yield Case(STACKS, "voxel_query_wrapper", arguments, returns=1, is_native=False)
+    yield Case(STACKS, "voxel_query_wrapper", arguments, returns=1)
 
 
 def neighbours(points, queries, is_ball):

@@ -49,4 +49,5 @@
 #include "rtdet/generated/select_detections.h"
 #include "rtdet/generated/soft_nms.h"
 #include "rtdet/generated/task_aligned_assignment.h"
+#include "rtdet/generated/voxel_query.h"
 #include "rtdet/generated/voxelize.h"

@@ -1306,6 +1306,26 @@ def task_aligned_assignment(
     )
 
 
+def voxel_query(
+    points: Array,
+    queries: Array,
+    cells: Array,
+    grid: Array,
+    indices: Array,
+    *,
+    radius: float,
+    reach_z: int,
+    reach_y: int,
+    reach_x: int,
+) -> None:
+    call(
+        _native.voxel_query,
+        (points, queries, cells, grid),
+        (indices,),
+        (radius, reach_z, reach_y, reach_x),
+    )
+
+
 def voxelize(
     points: Array,
     voxels: Array,

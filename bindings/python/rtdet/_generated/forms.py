@@ -3296,6 +3296,40 @@ FORMS["task_aligned_assignment"] = Form(
 )
 
 
+def voxel_query(
+    library: Library,
+    points: Array,
+    queries: Array,
+    cells: Array,
+    grid: Array,
+    k: int,
+    radius: float,
+    reach_z: int,
+    reach_y: int,
+    reach_x: int,
+) -> Any:
+    try:
+        m = queries.shape[0]
+    except IndexError:  # C says what is wrong
+        m = 0
+    indices = library.empty(points, (m, k), library.index_type)
+    (indices,) = library.call(
+        _native.voxel_query,
+        (points, queries, cells, grid),
+        (indices,),
+        (radius, reach_z, reach_y, reach_x),
+    )
+    return indices
+
+
+FORMS["voxel_query"] = Form(
+    "voxel_query(Tensor points, Tensor queries, Tensor cells, Tensor grid, SymInt k, "
+    "float radius, int reach_z, int reach_y, int reach_x) -> Tensor",
+    voxel_query,
+    tensors=4,
+)
+
+
 def voxelize(
     library: Library,
     points: Array,

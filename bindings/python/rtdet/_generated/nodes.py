@@ -212,5 +212,6 @@ NODES = {
         (),
         ("top_k", "final_top_k", "alpha", "beta", "min_side", "eps"),
     ),
+    "voxel_query": Node("voxel_query", 4, ((0, -1),), ("radius", "reach_z", "reach_y", "reach_x")),
     "voxelize": Node("voxelize", 1, ((0, -3), (0, -2)), ("voxel_size", "low", "high", "reversed")),
 }

@@ -663,6 +663,22 @@ def task_aligned_assignment(
     )
 
 
+def voxel_query(
+    points: Tensor,
+    queries: Tensor,
+    cells: Tensor,
+    grid: Tensor,
+    radius: float,
+    k: int,
+    reach_z: int,
+    reach_y: int,
+    reach_x: int,
+) -> Tensor:
+    return torch.ops.rtdet.voxel_query(
+        points, queries, cells, grid, k, radius, reach_z, reach_y, reach_x
+    )
+
+
 def voxelize(
     points: Tensor,
     voxel_size: Tuple[float, float, float],

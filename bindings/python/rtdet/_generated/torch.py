@@ -93,6 +93,7 @@ __all__ = [
     "soft_nms_padded",
     "softmax_focal_loss",
     "task_aligned_assignment",
+    "voxel_query",
     "voxelize",
 ]
 
@@ -1874,6 +1875,44 @@ def task_aligned_assignment(
         as_number("task_aligned_assignment: beta", beta),
         as_threshold("task_aligned_assignment: min_side", min_side),
         as_number("task_aligned_assignment: eps", eps),
+    )
+
+
+def voxel_query(
+    points: Tensor,
+    queries: Tensor,
+    cells: Tensor,
+    grid: Tensor,
+    radius: float,
+    k: int,
+    reach_z: int,
+    reach_y: int,
+    reach_x: int,
+) -> Tensor:
+    """As `ball_query`, but only among the cells near each query's, in their order; the radius is inclusive.
+
+    `grid` [g, d, h, w] has each cell's row of `points` [n, 3], or -1. `cells` [m, 4] has the place of each of
+    `queries` [m, 3] in it. A reach is a number of cells to either side.
+    """
+    if (
+        isinstance(points, Proxy)
+        or isinstance(queries, Proxy)
+        or isinstance(cells, Proxy)
+        or isinstance(grid, Proxy)
+    ):
+        return as_node(voxel_query, locals())
+    library = BINDING
+    return library.run(
+        "voxel_query",
+        library.array("voxel_query: points", points),
+        library.array("voxel_query: queries", queries),
+        library.array("voxel_query: cells", cells),
+        library.array("voxel_query: grid", grid),
+        as_count("voxel_query: k", k),
+        as_threshold("voxel_query: radius", radius),
+        as_integer("voxel_query: reach_z", reach_z),
+        as_integer("voxel_query: reach_y", reach_y),
+        as_integer("voxel_query: reach_x", reach_x),
     )
 
 

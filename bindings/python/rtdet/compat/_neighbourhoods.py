@@ -49,28 +49,11 @@ def _voxel_query(
     y_reach: int, x_reach: int, queries: Tensor, points: Tensor, cells: Tensor, grid: Tensor,
     indices: Tensor,
 ) -> None:  # fmt: skip
-    """The first points within `radius` among the cells around each query's, and then the very first again.
-
-    `grid` has each cell's point, or -1. Where there is none, the result is -1 and then zeros.
-    """
+    """Where there is no point, the result is -1 and then zeros."""
+    reaches = {"reach_z": z_reach, "reach_y": y_reach, "reach_x": x_reach}
     grid = grid.reshape(-1, depth, height, width)
-    dz, dy, dx = (_numbers(2 * reach + 1, cells) - reach for reach in (z_reach, y_reach, x_reach))
-    limit, slots = points.new_full((), radius) ** 2, _numbers(count, cells)
-    for block in _blocks(0, m, 8 * len(dz) * len(dy) * len(dx)):
-        images, z, y, x = cells[block].long()[:, None, None, None].unbind(4)
-        places = images, z + dz[:, None, None], y + dy[:, None], x + dx
-        clamped = tuple(place.clamp(0, size - 1) for place, size in zip(places, grid.shape))
-        on = [place == own for place, own in zip(places, clamped)]
-        found = grid[clamped]
-        is_point = (on[0] & on[1] & on[2] & on[3]) & (found >= 0) & (found < len(points))
-        rows, columns = is_point.flatten(1).nonzero().unbind(1)
-        found = found.flatten(1)[rows, columns]
-        is_near = _squared_lengths(points[found.long()] - queries[block][rows]) <= limit
-        rows, found = rows[is_near], found[is_near]
-        listed = found.new_full((len(images), count + 1), -1)  # the last column takes the surplus
-        listed[rows, _ranks_in_runs(rows).clamp(max=count)] = found
-        padding = torch.max(listed[:, :1], -(slots == 0).to(listed.dtype))
-        indices[block] = torch.where(listed[:, :-1] < 0, padding, listed[:, :-1])
+    entries.voxel_query(points, queries, cells, grid, indices, radius=radius, **reaches)
+    indices[:, 1:].clamp_(min=0)
 
 
 class _Pairs(NamedTuple):
