@@ -31,6 +31,9 @@ rtdet_way(bin_to_lib ${bin} ${lib})
 set_target_properties(rtdet-cache PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS ${libraries} rtdet-cache rtdet-pack EXPORT rtdet RUNTIME DESTINATION ${bin}
         LIBRARY DESTINATION ${lib} ARCHIVE DESTINATION ${lib} INCLUDES DESTINATION ${include})
+if(TARGET rtdet_torch)
+  install(TARGETS rtdet_torch EXPORT rtdet LIBRARY DESTINATION ${lib})
+endif()
 install(DIRECTORY include/rtdet DESTINATION ${include})
 
 set(generated ${PROJECT_BINARY_DIR}/package)

@@ -1,5 +1,5 @@
-# find_package(rtdet) gives rtdet::rtdet, rtdet::rtdet_static (not from a wheel), and the functions
-# rtdet_add_module and rtdet_embed_bundle.
+# find_package(rtdet) gives rtdet::rtdet, rtdet::rtdet_static (not from a wheel), rtdet::torch (on
+# Linux), and the functions rtdet_add_module and rtdet_embed_bundle.
 if(CMAKE_VERSION VERSION_LESS 3.22)
   set(rtdet_FOUND FALSE)
   set(rtdet_NOT_FOUND_MESSAGE "rtdet needs CMake 3.22 or later. With an older one, use pkg-config.")

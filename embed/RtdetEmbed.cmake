@@ -138,10 +138,15 @@ function(rtdet_embed_bundle target bundle)
   if(NOT RTDET_ZSTD_LEVEL)
     set(RTDET_ZSTD_LEVEL 9)
   endif()
+  set(settings level=${RTDET_ZSTD_LEVEL})
+  # Only the highest levels are slow enough to be worth a bundle's room in the store.
+  if(RTDET_IMAGE_STORE AND RTDET_ZSTD_LEVEL GREATER 15)
+    list(APPEND settings store=${RTDET_IMAGE_STORE})
+  endif()
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${bundle})
   add_custom_command(
     OUTPUT ${stem}.bundle ${stem}.bundle.c DEPENDS rtdet::pack ${parts}
-    COMMAND rtdet::pack link ${stem}.bundle ${stem}.bundle.c ${bundle} level=${RTDET_ZSTD_LEVEL} ${parts}
+    COMMAND rtdet::pack link ${stem}.bundle ${stem}.bundle.c ${bundle} ${settings} ${parts}
     COMMENT "Linking bundle ${bundle}" VERBATIM)
   target_sources(${target} PRIVATE ${stem}.bundle.c)
 endfunction()

@@ -6,6 +6,7 @@
 
 #include "embed/commands.h"
 #include "embed/output.h"
+#include "embed/store.h"
 #include "runtime/bundle.h"
 #include "runtime/bundle_writer.h"
 
@@ -70,23 +71,65 @@ static bool write_c_source(const char *path, const char *symbol, const rt_buffer
     return written;
 }
 
+typedef struct link_job {
+    int zstd_level;
+    const char *store; /* may be NULL */
+    char **parts;
+    int part_count;
+} link_job;
+
+static bool join(const link_job *job, rt_buffer *bundle)
+{
+    rt_bundle_writer writer = {0};
+    bool good = true;
+    for (int i = 0; i < job->part_count && good; i++)
+        good = copy_part(&writer, job->parts[i]);
+    return rt_writer_finish(&writer, job->zstd_level, bundle) && good;
+}
+
+static void write_recipe(const link_job *job, rt_buffer *recipe)
+{
+    rt_appendf(recipe, "link %d\n", job->zstd_level);
+    for (int i = 0; i < job->part_count; i++) {
+        rt_buffer part = {0};
+        recipe->failed |= rt_buffer_read(&part, job->parts[i], RT_MAX_BUNDLE_SIZE) != 0;
+        const rt_key key = rt_hash_key(rt_text(&part), part.size);
+        rt_append(recipe, &key, sizeof key);
+        rt_buffer_free(&part);
+    }
+}
+
+static bool fetch_or_join(const link_job *job, rt_buffer *bundle)
+{
+    if (!job->store)
+        return join(job, bundle);
+    rt_buffer recipe = {0};
+    write_recipe(job, &recipe);
+    const bool is_stored = store_fetch(job->store, &recipe, bundle);
+    const bool is_new = !is_stored && join(job, bundle);
+    if (is_new)
+        store_keep(job->store, &recipe, bundle);
+    rt_buffer_free(&recipe);
+    return is_stored || is_new;
+}
+
 bool link_command(int argc, char **argv)
 {
     const char *output = argv[0], *c_file = argv[1], *symbol = argv[2];
-    rt_bundle_writer writer = {0};
-    bool good = true;
-    int zstd_level = 0;
-    for (int i = 3; i < argc && good; i++) {
+    link_job job = {.parts = argv + 3};
+    for (int i = 3; i < argc; i++) {
         if (strncmp(argv[i], "level=", strlen("level=")) == 0)
-            zstd_level = (int)strtol(argv[i] + strlen("level="), NULL, 10);
+            job.zstd_level = (int)strtol(argv[i] + strlen("level="), NULL, 10);
+        else if (strncmp(argv[i], "store=", strlen("store=")) == 0)
+            job.store = argv[i] + strlen("store=");
         else
-            good = copy_part(&writer, argv[i]);
+            job.parts[job.part_count++] = argv[i];
     }
     rt_buffer bytes = {0};
-    good = rt_writer_finish(&writer, zstd_level, &bytes) && good;
     /* Opening it finds two modules of one name. */
-    rt_bundle *joined = good ? open_or_complain(output, &bytes) : NULL;
-    good = joined && write_output(output, &bytes) && write_c_source(c_file, symbol, &bytes);
+    rt_bundle *joined = fetch_or_join(&job, &bytes) ? open_or_complain(output, &bytes) : NULL;
+    const bool good =
+        joined && write_output(output, &bytes) && write_c_source(c_file, symbol, &bytes);
     if (joined)
         rt_bundle_free(joined);
     rt_buffer_free(&bytes);

@@ -9,7 +9,7 @@ static const char usage[] =
     "usage: rtdet-pack compile OUTPUT DEPFILE SOURCE KEY=VALUE...\n"
     "         Compiles one module into a bundle. Keys: name, group, level (zstd's), store;\n"
     "         any number of nvrtc, include, option, tier (SM:ISA, or 90a:ISA) and cubin (SM).\n"
-    "       rtdet-pack link BUNDLE C_FILE SYMBOL [level=N] PART...\n"
+    "       rtdet-pack link BUNDLE C_FILE SYMBOL [level=N] [store=FOLDER] PART...\n"
     "         Joins bundles, and writes the result also as the C array SYMBOL.\n";
 
 int RT_MAIN(int argc, char **argv)

@@ -9,26 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "processor.h"
 #include "system.h"
 
 dim3 threadIdx, blockIdx, blockDim, gridDim;
-
-// Saves the registers that a call must keep, and changes stacks. swapcontext is 30 times slower.
-// On Windows too it takes the System V convention, so that the caller saves the rest.
-extern "C" __attribute__((sysv_abi)) void emulator_switch(void **save, void *resume);
-asm(R"(
-    .text
-emulator_switch:
-    .irp register, rbx, rbp, r12, r13, r14, r15
-    push %\register
-    .endr
-    mov %rsp, (%rdi)
-    mov %rsi, %rsp
-    .irp register, r15, r14, r13, r12, rbp, rbx
-    pop %\register
-    .endr
-    ret
-)");
 
 namespace emulator
 {
@@ -78,7 +62,7 @@ void suspend(state now, int line)
     emulator_switch(&running->stack_pointer, scheduler);
 }
 
-__attribute__((sysv_abi)) void fiber_main()
+SWITCH_CONVENTION void fiber_main()
 {
     kernel->run(kernel_arguments);
     suspend(state::finished, 0);
@@ -90,17 +74,10 @@ fiber make_fiber(dim3 index)
         spare_stacks.push_back(allocate_stack(STACK_SIZE));
     char *stack = spare_stacks.back();
     spare_stacks.pop_back();
-    // As emulator_switch leaves it: six registers, then where to go on.
-    void **frame = reinterpret_cast<void **>(stack + STACK_SIZE) - 8;
-    std::fill(frame, frame + 8, nullptr);
-    frame[6] = reinterpret_cast<void *>(fiber_main);
+    void **frame = reinterpret_cast<void **>(stack + STACK_SIZE) - FRAME_WORDS;
+    std::fill(frame, frame + FRAME_WORDS, nullptr);
+    frame[RETURN_WORD] = reinterpret_cast<void *>(fiber_main);
     return {stack, static_cast<void *>(frame), index, state::ready, 0, 0, nullptr};
-}
-
-// Shared memory lies among the sanitizer's red zones, so memcpy would be stopped.
-void copy_unchecked(void *to, const void *from, size_t size)
-{
-    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
 dim3 unflatten(size_t index, dim3 size)

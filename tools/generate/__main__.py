@@ -9,11 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from generate import c_calls, c_headers, lists, python_forms, python_functions
+from generate import c_calls, c_headers, libtorch_forms, lists, python_forms, python_functions
 from generate.model import ROOT, read_folders
 
 PACKAGE = "bindings/python/rtdet/_generated"
 FOLDERS = [PACKAGE, "docs/generated", "include/rtdet/generated", "kernels/generated"]
+FOLDERS += ["bindings/libtorch/generated"]
 TOOLS = Path(sys.executable).parent
 
 
@@ -32,6 +33,7 @@ def formatted(name: str, text: str) -> str:
 def main(arguments: list[str]) -> int:
     folders = read_folders()
     texts = {**c_headers.files(folders), **c_calls.files(folders), **lists.files(folders)}
+    texts.update(libtorch_forms.files(folders))
     python = {**python_forms.files(folders), **python_functions.files(folders)}
     texts.update({f"{PACKAGE}/{name}": text for name, text in python.items()})
     wanted = {ROOT / name: formatted(name, text) for name, text in texts.items()}

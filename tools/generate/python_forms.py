@@ -169,9 +169,13 @@ def _forward(op: Op, form: Form) -> str:
     return _define(form.name, parameters, body, last)
 
 
-def _record(name: str, parameters: list[Parameter], results: list[str], **fields: object) -> str:
+def schema_of(name: str, parameters: list[Parameter], results: list[str]) -> str:
     returned = results[0] if len(results) == 1 else f"({', '.join(results)})"
-    schema = f"{name}({', '.join(f'{p.type} {p.name}' for p in parameters)}) -> {returned}"
+    return f"{name}({', '.join(f'{p.type} {p.name}' for p in parameters)}) -> {returned}"
+
+
+def _record(name: str, parameters: list[Parameter], results: list[str], **fields: object) -> str:
+    schema = schema_of(name, parameters, results)
     fields = {"tensors": sum(p.type.startswith("Tensor") for p in parameters), **fields}
     pieces = " ".join(f'"{piece}"' for piece in re.findall(r".{1,80}(?: |$)", schema))
     rest = ", ".join(f"{key}={value}" for key, value in fields.items() if value)

@@ -1,7 +1,7 @@
 # Builds the release into dist/, with no GPU and no CUDA toolkit. tools/dev reads this file.
 #
-# Four builds under build/ship take their images from one store, so each module compiles once. With
-# ccache, so does the host code that a platform's wheel and archive share.
+# The builds under build/ship take their images from one store, so each module compiles once. With
+# ccache, so does the host code that a platform's wheels and archive share.
 
 kit=$tools/release
 ship=$PWD/build/ship
@@ -43,9 +43,13 @@ set_up_for_release() {
     export CCACHE_DIR=$kit/ccache CCACHE_BASEDIR=$PWD
     install_nvidia nvrtc12 nvidia-cuda-nvrtc-cu12==12.9.86
     install_conda manylinux gcc_linux-64=12 sysroot_linux-64=2.17
+    install_conda manylinux-arm {gcc,gxx}_impl_linux-aarch64=14 sysroot_linux-aarch64=2.17
     # All that conda's settings add is a run-time path to the compiler's own folder.
-    rm -f "$kit"/manylinux/lib/gcc/*/*/specs
+    rm -f "$kit"/manylinux{,-arm}/lib/gcc/*/*/specs
     install_conda python-3.11 python=3.11 # older ones include a crypt.h that the sysroot lacks
+    install_conda python-3.14t python=3.14 python-freethreading
+    install_conda arm-python-3.11 --platform linux-aarch64 python=3.11
+    install_conda arm-python-3.14t --platform linux-aarch64 python=3.14 python-freethreading
     install_conda patchelf patchelf # Debian 12 has one that auditwheel refuses
     install_windows_python 3.7
     install_source $zstd_package
@@ -64,26 +68,33 @@ linux_options=(
     "${shared_options[@]}" "-DCMAKE_C_COMPILER=$kit/manylinux/bin/x86_64-conda-linux-gnu-gcc"
     "-DRTDET_PYTHON_INCLUDE=$kit/python-3.11/include/python3.11" -DCMAKE_INSTALL_LIBDIR=lib
 )
+arm_options=(
+    "${shared_options[@]}" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+    "-DCMAKE_C_COMPILER=$kit/manylinux-arm/bin/aarch64-conda-linux-gnu-gcc"
+    "-DCMAKE_CXX_COMPILER=$kit/manylinux-arm/bin/aarch64-conda-linux-gnu-g++"
+    "-DRTDET_PYTHON_INCLUDE=$kit/arm-python-3.11/include/python3.11" -DCMAKE_INSTALL_LIBDIR=lib
+    "-DRTDET_HOST_BUILD=$ship/linux"
+)
 windows_options=(
     "${shared_options[@]}" "-DCMAKE_TOOLCHAIN_FILE=$PWD/cmake/mingw-w64.cmake"
     "-DRTDET_PYTHON_INCLUDE=$kit/windows-python-3.7/include" "-DRTDET_HOST_BUILD=$ship/linux"
 )
 
-# build_archive PLATFORM FORMAT CMAKE_OPTION...
+# build_archive BUILD PLATFORM CMAKE_OPTION...
 build_archive() {
-    local name=rtdet-$version-$1-x86_64 out=$PWD/dist
-    cmake -B "$ship/$1" "${@:3}" >/dev/null
-    cmake --build "$ship/$1" --target rtdet_static rtdet-cache rtdet-pack
+    local name=rtdet-$version-$2 out=$PWD/dist
+    cmake -B "$ship/$1" "${@:3}" -DRTDET_TESTS=OFF >/dev/null
+    cmake --build "$ship/$1"
     rm -rf "${ship:?}/$name"
     cmake --install "$ship/$1" --strip --prefix "$ship/$name" >/dev/null
-    if [[ $2 == zip ]]; then
+    if [[ $2 == windows-* ]]; then
         (cd "$ship" && cmake -E tar cf "$out/$name.zip" --format=zip "$name")
     else
         tar -czf "$out/$name.tar.gz" --owner=0 --group=0 -C "$ship" "$name"
     fi
 }
 
-# build_wheel PLATFORM CMAKE_OPTION...   The wheel goes to $ship/wheels/PLATFORM.
+# build_wheel BUILD CMAKE_OPTION...   The wheel goes to $ship/wheels/BUILD.
 build_wheel() {
     local settings=("-Cbuild-dir=$ship/$1-wheel")
     for option in "${@:2}"; do
@@ -98,6 +109,27 @@ build_wheel() {
         --outdir "$ship/wheels/$1" "${settings[@]}"
 }
 
+# repair_wheel BUILD PROCESSOR
+repair_wheel() {
+    PATH=$kit/patchelf/bin:$PATH "$bin/auditwheel" repair --plat "manylinux_2_17_$2" --only-plat \
+        -w dist "$ship/wheels/$1"/*
+}
+
+# build_for_linux BUILD PROCESSOR FREE_THREADED_PYTHON CMAKE_OPTION...
+build_for_linux() {
+    build_archive "$1" "linux-$2" "${@:4}"
+    SKBUILD_WHEEL_TAGS=cp37-abi3-linux_$2 build_wheel "$1" "${@:4}"
+    repair_wheel "$1" "$2"
+    # In the same folder, where only the extension compiles again.
+    local options=() option
+    for option in "${@:4}"; do
+        [[ $option == -DRTDET_PYTHON_INCLUDE=* ]] || options+=("$option")
+    done
+    SKBUILD_WHEEL_TAGS=cp314-cp314t-linux_$2 build_wheel "$1" "${options[@]}" \
+        "-DRTDET_PYTHON_INCLUDE=$kit/$3/include/python3.14t"
+    repair_wheel "$1" "$2"
+}
+
 release() {
     rm -f dist/rtdet-*
     mkdir -p dist
@@ -105,12 +137,10 @@ release() {
         "${source_options[@]/#-D/-Ccmake.define.}"
     rm -r third_party
 
-    build_archive linux tar "${linux_options[@]}"
-    build_wheel linux "${linux_options[@]}"
-    PATH=$kit/patchelf/bin:$PATH "$bin/auditwheel" repair --plat manylinux_2_17_x86_64 --only-plat \
-        -w dist "$ship"/wheels/linux/*
+    build_for_linux linux x86_64 python-3.14t "${linux_options[@]}"
+    build_for_linux arm aarch64 arm-python-3.14t "${arm_options[@]}"
 
-    build_archive windows zip "${windows_options[@]}"
+    build_archive windows windows-x86_64 "${windows_options[@]}"
     _PYTHON_HOST_PLATFORM=win-amd64 build_wheel windows "${windows_options[@]}"
     cp "$ship"/wheels/windows/* dist
     ls -l dist

@@ -8,10 +8,10 @@
  *   threads          for the host: 0, or the address of torch_parallel_for */
 #include "options.h"
 
+#include "bindings/torch_threads.h"
 #include "bindings/xla/xla.h"
 #include "huge_pages.h"
 #include "rtdet/rtdet.h"
-#include "torch_threads.h"
 
 static PyObject *error_type;
 
@@ -173,11 +173,14 @@ PyInit__native(void)
         "rtdet.Error",
         "A failure at run time: no driver, no kernel image for the GPU, a failed launch.",
         PyExc_RuntimeError, NULL);
-    if (!module || !error_type || !add_operators(module) ||
+    if (!module || !error_type || !prepare_for_tensors() || !add_operators(module) ||
         PyObject_SetAttrString(module, "Error", error_type) != 0 ||
         PyModule_AddStringConstant(module, "version", rtdet_version()) != 0) {
         Py_XDECREF(module);
         return NULL;
     }
+#ifdef Py_GIL_DISABLED
+    PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
     return module;
 }

@@ -71,12 +71,17 @@ static int from_capsule(PyObject *capsule, tensor_argument *argument)
     return 1;
 }
 
+static PyObject *exchange_attribute;
+
+int prepare_for_tensors(void)
+{
+    exchange_attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+    return exchange_attribute != NULL;
+}
+
 static int from_exchange_api(PyObject *object, tensor_argument *argument)
 {
-    static PyObject *attribute;
-    if (!attribute && !(attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__")))
-        return 0;
-    PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(object), attribute);
+    PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(object), exchange_attribute);
     const exchange_api *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
     Py_XDECREF(capsule);
     while (api && api->major != 1)

@@ -16,6 +16,9 @@ typedef struct tensor_argument {
     int64_t shape[MAX_DIMS], strides[MAX_DIMS];
 } tensor_argument;
 
+/* Once, on import: later there may be many threads and no GIL. Returns 0 with an exception set. */
+int prepare_for_tensors(void);
+
 /* `object` is None; a DLPack capsule; an object whose type has DLPack's C exchange API; or a tuple
  * (address, type code, bits, shape, strides or None, (device type, id)). Returns 0 with an
  * exception set. */

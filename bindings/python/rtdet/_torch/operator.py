@@ -15,10 +15,10 @@ from rtdet._generated.forms import FORMS
 from rtdet._library import Form, Library
 from rtdet._torch.fake import FAKE
 from rtdet._torch.formulas import FORMULAS
+from rtdet._torch.registry import REGISTRY, define
 from rtdet._torch_library import Torch
 
 _REAL = Torch()
-_registry = torch.library.Library("rtdet", "DEF")
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
 # These are private. Should a torch lack one of the first two, every call takes the dispatcher.
@@ -58,11 +58,11 @@ def _is_plain(tensors: Sequence[Any]) -> bool:
 def _register(schema: str, run: Callable[..., Any]) -> Any:
     """run(library, *arguments) is both the kernel and the fake one."""
     name = schema.partition("(")[0]
-    _registry.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    define(schema)
     for device in ("CPU", "CUDA"):
         # After a graph break, torch.compile would otherwise trace into the kernel.
-        _registry.impl(name, _hidden_from_compiler(lambda *a: run(_REAL, *a)), device)
-    torch.library.register_fake(f"rtdet::{name}", lambda *a: run(FAKE, *a), lib=_registry)
+        REGISTRY.impl(name, _hidden_from_compiler(lambda *a: run(_REAL, *a)), device)
+    torch.library.register_fake(f"rtdet::{name}", lambda *a: run(FAKE, *a), lib=REGISTRY)
     return getattr(torch.ops.rtdet, name).default
 
 
@@ -166,7 +166,7 @@ class Operator:
             results = dispatched.apply(*leaves, (keys, *arguments))
             return list(results) if self.gives_list else results
 
-        _registry.impl(name, differentiate, "Autograd", with_keyset=True)
+        REGISTRY.impl(name, differentiate, "Autograd", with_keyset=True)
 
     def _with_shortcut(self, general: Callable[..., Any]) -> Callable[..., Any]:
         """A short backward pass is bound by the host. A plain one goes straight to the kernel."""

@@ -1,6 +1,6 @@
 /* Lends torch's threads to the host operators. */
-#ifndef PY_TORCH_THREADS_H
-#define PY_TORCH_THREADS_H
+#ifndef BINDING_TORCH_THREADS_H
+#define BINDING_TORCH_THREADS_H
 
 #include <stdint.h>
 #include <string.h>
