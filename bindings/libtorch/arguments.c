@@ -130,7 +130,7 @@ bool read_sizes_and_options(form_call *call)
     }
     call->options = (packed_options){.bytes = {0}};
     call->options.struct_size = op->options_size;
-    for (int at = 0; at < op->option_count; at++)
+    for (int at = 0; at < call->form->option_count; at++)
         if (!read_option(call, &op->options[at], &call->form->options[at]))
             return false;
     link_options(op, &call->options);

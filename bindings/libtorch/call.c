@@ -136,9 +136,8 @@ static bool trim_results(form_call *call)
 
 static bool make_results(form_call *call)
 {
-    if (!call->op)
-        return fail(call, "the librtdet that is loaded is too old to have %s",
-                    call->form->function);
+    if (!call->op || call->op->option_count < call->form->option_count)
+        return fail(call, "the librtdet that is loaded is older than librtdet_torch");
     return add_inputs(call) && read_sizes_and_options(call) && add_outputs(call) && run(call) &&
            (call->form->count == NONE || trim_results(call));
 }

@@ -40,6 +40,7 @@ typedef struct form {
     /* These follow the rtdet_op of the function. An input is the number of an argument, or NONE. */
     const int *inputs;
     const form_source *sizes, *options;
+    int option_count; /* a later librtdet may have more, which are left at 0 */
     const form_output *outputs;
     /* Numbers of outputs. The count, if it is not NONE, gives the results' length. */
     const int *results;

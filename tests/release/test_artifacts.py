@@ -14,8 +14,10 @@ from support import abi, dist, formats
 from support.build import BUILD, ROOT
 from support.commands import exported_by, output_of, run
 
-WHEELS = [dist.LINUX_WHEEL, dist.WINDOWS_WHEEL]
-BINARIES = [*WHEELS, dist.LINUX_ARCHIVE, dist.WINDOWS_ARCHIVE]
+STABLE_WHEELS = [dist.LINUX_WHEEL, dist.ARM_WHEEL, dist.WINDOWS_WHEEL]
+WHEELS = [*STABLE_WHEELS, *dist.FREE_THREADED_WHEELS]
+BINARIES = [*WHEELS, dist.LINUX_ARCHIVE, dist.ARM_ARCHIVE, dist.WINDOWS_ARCHIVE]
+FOR_LINUX = [pattern for pattern in BINARIES if "linux" in pattern]
 BUNDLE = BUILD / "kernels" / "rt_operators.bundle"
 # Those of the first release. PTX serves the oldest GPUs for the others.
 FIRST_OPERATORS = """box_iou box_iou_rotated deform_conv deform_roi_pool focal_loss ms_deform_attn
@@ -92,11 +94,11 @@ def test_wheel_is_small_whole_typed_and_requires_nothing(pattern):
     assert requirements == ['nvidia-cuda-nvrtc; extra == "nvrtc"']
 
 
-@pytest.mark.parametrize("pattern", WHEELS)
+@pytest.mark.parametrize("pattern", STABLE_WHEELS)
 def test_wheel_keeps_to_the_stable_abi_of_python_3_7(pattern):
     report = run(sys.executable, "-m", "abi3audit", "--strict", "--summary", dist.artifact(pattern))
     assert re.search(
-        "[12] extensions scanned; 0 ABI version mismatches and 0 ABI violations", report
+        r"[1-9] extensions scanned; 0 ABI version mismatches and 0 ABI violations", report
     )
 
 
@@ -106,9 +108,25 @@ def test_types_reach_a_users_checker(site, tmp_path):
     assert 'incompatible type "str"; expected "int"' in out
 
 
-def test_auditwheel_agrees_with_the_tag():
-    report = run(sys.executable, "-m", "auditwheel", "show", dist.artifact(dist.LINUX_WHEEL))
-    assert 'platform tag: "manylinux_2_17_x86_64"' in report
+@pytest.mark.parametrize("pattern", [pattern for pattern in WHEELS if pattern in FOR_LINUX])
+def test_auditwheel_agrees_with_the_tag(pattern):
+    report = run(sys.executable, "-m", "auditwheel", "show", dist.artifact(pattern))
+    tag = re.search("manylinux[^*]+", pattern)[0]
+    assert f'platform tag: "{tag}"' in report
+
+
+@pytest.mark.parametrize("pattern", FOR_LINUX)
+def test_linux_binaries_are_for_their_processor_and_its_pages(pattern, tmp_path):
+    """Grace's kernels have pages of 64 KiB."""
+    files = unpack(pattern, tmp_path)
+    assert "librtdet_torch.so" in files
+    machine, page = ("AArch64", 1 << 16) if "aarch64" in pattern else ("X86-64", 1 << 12)
+    for name, path in files.items():
+        if path.read_bytes().startswith(b"\x7fELF"):
+            headers = output_of("readelf", "-hlW", path)
+            assert machine in headers, name
+            aligned = re.findall(r"^ +LOAD .* (0x\w+)$", headers, re.M)
+            assert min(int(size, 16) for size in aligned) >= page, name
 
 
 @pytest.mark.parametrize("pattern", [dist.LINUX_WHEEL, dist.LINUX_ARCHIVE])

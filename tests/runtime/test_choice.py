@@ -10,7 +10,7 @@ import re
 import pytest
 
 from support import formats
-from support.build import DRIVER_NAME, nvidia_file, nvrtc
+from support.build import BUILD, DRIVER_NAME, nvidia_file, nvrtc
 from support.machine import EMULATED_NVRTC
 
 
@@ -216,3 +216,17 @@ def test_failed_launch_is_an_error(machine):
 
 def test_host_operators_leave_the_driver_alone(machine):
     assert machine.probe("host").err == ""
+
+
+@pytest.mark.parametrize(("jetson", "cuda"), [(53, 10020), (62, 10020), (72, 11040), (87, 12060)])
+def test_a_jetson_takes_no_other_gpus_cubin(machine, jetson, cuda):
+    """There is one for its generation, which would serve a card that is one step further on."""
+    modules = formats.read_bundle(BUILD / "kernels" / "rt_operators.bundle")
+    if jetson // 10 * 10 not in {
+        i.sm for i in modules["nms_f32"].images if i.kind == formats.CUBIN
+    }:
+        pytest.skip("needs the release's cubins")
+    assert machine.set(jetson + 1, 12060).probe("nms").sources == ["cubin"]
+    first = machine.set(jetson, cuda).probe("nms")
+    assert (first.sources, "refused" in first.err) == (["ptx"], False)
+    assert machine.probe("nms").sources == ["cache"]

@@ -16,6 +16,11 @@ LINUX_WHEEL = "rtdet-*-cp37-abi3-*manylinux_2_17_x86_64*.whl"
 WINDOWS_WHEEL = "rtdet-*-cp37-abi3-win_amd64.whl"
 LINUX_ARCHIVE = "rtdet-*-linux-x86_64.tar.gz"
 WINDOWS_ARCHIVE = "rtdet-*-windows-x86_64.zip"
+ARM_WHEEL = "rtdet-*-cp37-abi3-*manylinux_2_17_aarch64*.whl"
+ARM_ARCHIVE = "rtdet-*-linux-aarch64.tar.gz"
+FREE_THREADED_WHEELS = [
+    f"rtdet-*-cp314-cp314t-*manylinux_2_17_{processor}*.whl" for processor in ("x86_64", "aarch64")
+]
 SDIST = "rtdet-*.[0-9].tar.gz"
 
 

@@ -12,6 +12,15 @@ from generate.python_forms import Parameter, forms_of, parameters_of, schema_of
 _TYPES = {"Tensor": "TENSOR", "int": "INTEGER", "SymInt": "INTEGER", "bool": "FLAG",
           "float": "NUMBER"}  # fmt: skip
 _MOST_PARAMETERS = 24
+# What a form may say of a parameter, and the kind of form_source that says it in C.
+_EXPRESSIONS = {
+    r"(?P<name>\w+)": "ITEMS",
+    r"(?P<name>\w+)\[(?P<begin>\d*):(?P<end>\d*)\]": "ITEMS",
+    r"(?P<name>\w+) or 0\.0": "ITEMS",
+    r"(?P<otherwise>.+) if (?P<name>\w+) is None else (?P=name)": "ITEMS",
+    r"len\((?P<name>\w+)\)": "LENGTH",
+    r"(?P<name>\w+) is not None": "IS_GIVEN",
+}
 
 
 def _parameter(parameter: Parameter) -> str:
@@ -27,32 +36,22 @@ def _number(text: str) -> str:
 def _source(op: Op, form: Form, expression: str) -> str:
     """`expression` is Python's, as in Form.given."""
     numbers = {parameter.name: at for at, parameter in enumerate(parameters_of(op, form))}
-
-    def source(kind: str, name: str = "", begin: object = 0, end: str = "", other: str = "0") -> str:
-        number = numbers[name] if name else "NONE"
-        return f"{{{kind}, {number}, {begin}, {end or 'MAX_ITEMS'}, {_number(other)}}}"
-
-    if expression in numbers:
-        return source("ITEMS", expression)
-    if match := re.fullmatch(r"(\w+)\[(\d*):(\d*)\]", expression):
-        return source("ITEMS", match[1], match[2] or 0, match[3])
-    if match := re.fullmatch(r"(\w+) or 0\.0", expression):
-        return source("ITEMS", match[1])
-    if match := re.fullmatch(r"(.+) if (\w+) is None else \2", expression):
-        return source("ITEMS", match[2], other=match[1])
-    if match := re.fullmatch(r"len\((\w+)\)", expression):
-        return source("LENGTH", match[1])
-    if match := re.fullmatch(r"(\w+) is not None", expression):
-        if match[1] in numbers:
-            return source("IS_GIVEN", match[1])
-        return source("CONSTANT", other=str(match[1] in form.results.split()))
     dims = dims_of(op.inputs[0])
-    if expression in dims:
-        return source("DIMENSION", op.inputs[0].name, len(dims) - dims.index(expression))
+    if expression in dims and expression not in numbers:
+        return f"{{DIMENSION, {numbers[op.inputs[0].name]}, {len(dims) - dims.index(expression)}, 0, 0}}"
+    for pattern, kind in _EXPRESSIONS.items():
+        match = re.fullmatch(pattern, expression)
+        parts = match.groupdict() if match else {}
+        if parts.get("name") in numbers:
+            items = f"{parts.get('begin') or 0}, {parts.get('end') or 'MAX_ITEMS'}"
+            otherwise = _number(parts.get("otherwise", "0"))
+            return f"{{{kind}, {numbers[parts['name']]}, {items}, {otherwise}}}"
+        if kind == "IS_GIVEN" and match:  # of an output
+            expression = str(parts["name"] in form.results.split())
     try:
-        return source("CONSTANT", other=expression)
+        return f"{{CONSTANT, NONE, 0, 0, {_number(expression)}}}"
     except ValueError:
-        raise ValueError(f"{form.name}: {__file__} cannot say {expression!r} in C yet") from None
+        raise ValueError(f"{form.name}: {__name__} cannot say {expression!r} in C yet") from None
 
 
 def _default(option: Option) -> str:
@@ -91,13 +90,18 @@ def _form(op: Op, form: Form) -> str:
     return f"""DEFINE_KERNEL({form.name})
         static const form {form.name}_form = {{.name = "{form.name}", .schema = "{schema}",
         .function = "{entries_of(op)[0].name}", .kernel = {form.name}_kernel, {"".join(arrays)}
-        .parameter_count = {len(parameters)}, .result_count = {len(results)},
+        .parameter_count = {len(parameters)}, .option_count = {len(options)},
+        .result_count = {len(results)},
         .count = {outputs.index(form.trimmed_by) if form.trimmed_by else "NONE"}}};\n\n"""
 
 
 def files(folders: list[Folder]) -> dict[str, str]:
     forms = [(op, form) for folder in folders for op in folder.ops for form in forms_of(op)]
-    text = comment(ALL_DECLARATIONS) + '#include <math.h>\n\n#include "bindings/libtorch/form.h"\n\n'
+    text = (
+        comment(ALL_DECLARATIONS) + '#include <math.h>\n\n#include "bindings/libtorch/form.h"\n\n'
+    )
     text += "".join(_form(op, form) for op, form in forms)
     listed = "".join(f"&{form.name}_form, " for _, form in forms)
-    return {"bindings/libtorch/generated/forms.c": f"{text}const form *const forms[] = {{{listed}NULL}};\n"}
+    return {
+        "bindings/libtorch/generated/forms.c": f"{text}const form *const forms[] = {{{listed}NULL}};\n"
+    }

@@ -59,7 +59,7 @@ check_wheel() {
     install_stacks
     rm -rf "$ship/installed"
     "$kit/python-3.7/bin/python" -m pip install -q --no-index --target "$ship/installed" \
-        dist/rtdet-*manylinux*.whl
+        dist/rtdet-*-abi3-*x86_64.whl
     test_wheel_with "$kit/python-3.7/bin/python" tests/python/test_arrays.py
     # These start Python 3.7 with torch 1.4 and 1.10.
     tools/old-stacks
@@ -91,7 +91,7 @@ check_detectors() {
 
 release_check() {
     local parts=("$@") times=()
-    (($#)) || parts=(packages wheel detectors windows library gpu)
+    (($#)) || parts=(packages wheel detectors windows arm free_threads libtorch library gpu)
     for part in "${parts[@]}"; do
         [[ $(type -t "check_$part") == function ]] || { usage >&2; exit 2; }
     done

@@ -22,6 +22,7 @@ static const form ball_query_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -44,10 +45,11 @@ static const form bezier_align_form = {
     .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 7,
+    .option_count = 4,
     .result_count = 1,
     .count = NONE};
 
@@ -71,6 +73,7 @@ static const form box_iou_form = {.name = "box_iou",
                                   .outputs = (const form_output[]){{true, NONE}},
                                   .results = (const int[]){0},
                                   .parameter_count = 6,
+                                  .option_count = 4,
                                   .result_count = 1,
                                   .count = NONE};
 
@@ -93,6 +96,7 @@ static const form box_iou_rotated_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 3,
     .result_count = 1,
     .count = NONE};
 
@@ -120,6 +124,7 @@ static const form box_query_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 8,
+    .option_count = 2,
     .result_count = 2,
     .count = NONE};
 
@@ -141,6 +146,7 @@ static const form carafe_form = {.name = "carafe",
                                  .outputs = (const form_output[]){{true, NONE}},
                                  .results = (const int[]){0},
                                  .parameter_count = 5,
+                                 .option_count = 3,
                                  .result_count = 1,
                                  .count = NONE};
 
@@ -156,6 +162,7 @@ static const form connected_components_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 2,
+    .option_count = 1,
     .result_count = 2,
     .count = NONE};
 
@@ -170,6 +177,7 @@ static const form convex_giou_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 2,
+    .option_count = 0,
     .result_count = 1,
     .count = NONE};
 
@@ -191,12 +199,13 @@ static const form deform_conv2d_form = {
     .options = (const form_source[]){{ITEMS, 5, 0, 2, 0.0},
                                      {ITEMS, 5, 2, 4, 0.0},
                                      {ITEMS, 5, 4, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0},
+                                     {CONSTANT, NONE, 0, 0, 0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 7,
+    .option_count = 6,
     .result_count = 1,
     .count = NONE};
 
@@ -223,10 +232,11 @@ static const form deform_roi_pool_form = {
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 7, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 8, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 9,
+    .option_count = 5,
     .result_count = 1,
     .count = NONE};
 
@@ -263,6 +273,7 @@ static const form detr_matching_cost_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 13,
+    .option_count = 8,
     .result_count = 1,
     .count = NONE};
 
@@ -288,6 +299,7 @@ static const form detr_set_loss_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 8,
+    .option_count = 3,
     .result_count = 1,
     .count = NONE};
 
@@ -307,6 +319,7 @@ static const form encode_boxes_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 4,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -330,6 +343,7 @@ static const form fast_nms_rotated_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 7,
+    .option_count = 2,
     .result_count = 2,
     .count = NONE};
 
@@ -354,10 +368,11 @@ static const form sigmoid_focal_loss_form = {
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 7, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, 0}},
     .results = (const int[]){0},
     .parameter_count = 8,
+    .option_count = 6,
     .result_count = 1,
     .count = NONE};
 
@@ -380,11 +395,12 @@ static const form softmax_focal_loss_form = {
                                      {ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 7,
+    .option_count = 6,
     .result_count = 1,
     .count = NONE};
 
@@ -405,6 +421,7 @@ static const form fold_batch_norm_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 5,
+    .option_count = 1,
     .result_count = 2,
     .count = NONE};
 
@@ -424,6 +441,7 @@ static const form furthest_point_sample_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 4,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -445,6 +463,7 @@ static const form lane_nms_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1, 2},
     .parameter_count = 5,
+    .option_count = 1,
     .result_count = 3,
     .count = NONE};
 
@@ -462,6 +481,7 @@ static const form linear_sum_assignment_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 3,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -483,6 +503,7 @@ static const form mask_matching_cost_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -503,6 +524,7 @@ static const form mask_scores_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 4,
+    .option_count = 3,
     .result_count = 2,
     .count = NONE};
 
@@ -529,6 +551,7 @@ static const form match_boxes_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 8,
+    .option_count = 4,
     .result_count = 2,
     .count = NONE};
 
@@ -550,6 +573,7 @@ static const form matrix_nms_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -564,6 +588,7 @@ static const form min_area_rectangles_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 1,
+    .option_count = 0,
     .result_count = 1,
     .count = NONE};
 
@@ -580,10 +605,11 @@ static const form ms_deform_attn_form = {
                                            {"spatial_shapes", TENSOR},
                                            {"level_start_index", TENSOR}},
     .inputs = (const int[]){0, 3, 4, 1, 2},
-    .options = (const form_source[]){{CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+    .options = (const form_source[]){{CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -602,10 +628,11 @@ static const form ms_deform_attn_uneven_form = {
                                            {"level_start_index", TENSOR},
                                            {"level_points", TENSOR}},
     .inputs = (const int[]){0, 3, 4, 5, 1, 2},
-    .options = (const form_source[]){{CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+    .options = (const form_source[]){{CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -637,10 +664,11 @@ static const form deform_aggregate_form = {
                                      {ITEMS, 8, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 9, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 10, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 11,
+    .option_count = 9,
     .result_count = 1,
     .count = NONE};
 
@@ -659,6 +687,7 @@ static const form nearest_points_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 4,
+    .option_count = 0,
     .result_count = 2,
     .count = NONE};
 
@@ -676,15 +705,16 @@ static const form nms_form = {
                                            {"offset", INTEGER},
                                            {"score_threshold", NUMBER | OPTIONAL}},
     .inputs = (const int[]){0, 1, 2},
-    .sizes = (const form_source[]){{DIMENSION, 0, 2, MAX_ITEMS, 0.0}},
+    .sizes = (const form_source[]){{DIMENSION, 0, 2, 0, 0}},
     .options = (const form_source[]){{ITEMS, 3, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {IS_GIVEN, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 4, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 5,
     .result_count = 1,
     .count = 1};
 
@@ -708,10 +738,11 @@ static const form nms_padded_form = {
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
                                      {IS_GIVEN, 6, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 7,
+    .option_count = 5,
     .result_count = 2,
     .count = NONE};
 
@@ -730,6 +761,7 @@ static const form nms_match_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 4,
+    .option_count = 2,
     .result_count = 2,
     .count = NONE};
 
@@ -746,13 +778,14 @@ static const form nms_quadrilaterals_form = {
                                            {"iou_threshold", NUMBER},
                                            {"score_threshold", NUMBER | OPTIONAL}},
     .inputs = (const int[]){0, 1, 2},
-    .sizes = (const form_source[]){{DIMENSION, 0, 2, MAX_ITEMS, 0.0}},
+    .sizes = (const form_source[]){{DIMENSION, 0, 2, 0, 0}},
     .options = (const form_source[]){{ITEMS, 3, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {IS_GIVEN, 4, 0, MAX_ITEMS, 0.0}},
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 3,
     .result_count = 1,
     .count = 1};
 
@@ -777,6 +810,7 @@ static const form nms_quadrilaterals_padded_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 6,
+    .option_count = 3,
     .result_count = 2,
     .count = NONE};
 
@@ -794,7 +828,7 @@ static const form nms_rotated_form = {
                                            {"angle", INTEGER},
                                            {"score_threshold", NUMBER | OPTIONAL}},
     .inputs = (const int[]){0, 1, 2},
-    .sizes = (const form_source[]){{DIMENSION, 0, 2, MAX_ITEMS, 0.0}},
+    .sizes = (const form_source[]){{DIMENSION, 0, 2, 0, 0}},
     .options = (const form_source[]){{ITEMS, 3, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {IS_GIVEN, 5, 0, MAX_ITEMS, 0.0},
@@ -802,6 +836,7 @@ static const form nms_rotated_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 4,
     .result_count = 1,
     .count = 1};
 
@@ -828,6 +863,7 @@ static const form nms_rotated_padded_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 7,
+    .option_count = 4,
     .result_count = 2,
     .count = NONE};
 
@@ -852,6 +888,7 @@ static const form paste_masks_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 3,
     .result_count = 1,
     .count = NONE};
 
@@ -880,6 +917,7 @@ static const form penalized_iou_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 8,
+    .option_count = 6,
     .result_count = 1,
     .count = NONE};
 
@@ -902,6 +940,7 @@ static const form points_in_boxes_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 3,
     .result_count = 1,
     .count = NONE};
 
@@ -918,6 +957,7 @@ static const form points_in_polygons_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 3,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -940,6 +980,7 @@ static const form polygon_iou_form = {.name = "polygon_iou",
                                       .outputs = (const form_output[]){{true, NONE}},
                                       .results = (const int[]){0},
                                       .parameter_count = 5,
+                                      .option_count = 3,
                                       .result_count = 1,
                                       .count = NONE};
 
@@ -963,6 +1004,7 @@ static const form pool_points_form = {
     .outputs = (const form_output[]){{true, NONE}, {false, NONE}},
     .results = (const int[]){0},
     .parameter_count = 7,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -984,6 +1026,7 @@ static const form precise_roi_pool_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -1004,10 +1047,11 @@ static const form ps_roi_align_form = {
     .sizes = (const form_source[]){{ITEMS, 2, 0, MAX_ITEMS, 0.0}, {ITEMS, 3, 0, MAX_ITEMS, 0.0}},
     .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 6,
+    .option_count = 3,
     .result_count = 1,
     .count = NONE};
 
@@ -1025,11 +1069,11 @@ static const form ps_roi_pool_form = {
                                            {"spatial_scale", NUMBER}},
     .inputs = (const int[]){0, 1},
     .sizes = (const form_source[]){{ITEMS, 2, 0, MAX_ITEMS, 0.0}, {ITEMS, 3, 0, MAX_ITEMS, 0.0}},
-    .options =
-        (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0}, {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+    .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0}, {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -1052,11 +1096,12 @@ static const form roi_align_form = {
     .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}, {false, NONE}},
     .results = (const int[]){0},
     .parameter_count = 7,
+    .option_count = 5,
     .result_count = 1,
     .count = NONE};
 
@@ -1079,11 +1124,12 @@ static const form roi_align_max_form = {
     .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 1.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 1.0},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 7,
+    .option_count = 5,
     .result_count = 2,
     .count = NONE};
 
@@ -1116,10 +1162,11 @@ static const form multilevel_roi_align_form = {
                                      {ITEMS, 8, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 9, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 10, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 11,
+    .option_count = 9,
     .result_count = 1,
     .count = NONE};
 
@@ -1137,11 +1184,11 @@ static const form roi_align_lattice_form = {
                                            {"spatial_scale", NUMBER}},
     .inputs = (const int[]){0, 1},
     .sizes = (const form_source[]){{ITEMS, 2, 0, MAX_ITEMS, 0.0}, {ITEMS, 3, 0, MAX_ITEMS, 0.0}},
-    .options =
-        (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0}, {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+    .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0}, {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 5,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -1166,10 +1213,11 @@ static const form roi_align_rotated_form = {
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 6, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 7, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 8,
+    .option_count = 5,
     .result_count = 1,
     .count = NONE};
 
@@ -1181,10 +1229,11 @@ static const form roi_crop_form = {
     .kernel = roi_crop_kernel,
     .parameters = (const form_parameter[]){{"input", TENSOR}, {"grid", TENSOR}},
     .inputs = (const int[]){0, 1},
-    .options = (const form_source[]){{CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+    .options = (const form_source[]){{CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 2,
+    .option_count = 1,
     .result_count = 1,
     .count = NONE};
 
@@ -1205,10 +1254,11 @@ static const form roi_pool_form = {
     .sizes = (const form_source[]){{ITEMS, 2, 0, MAX_ITEMS, 0.0}, {ITEMS, 3, 0, MAX_ITEMS, 0.0}},
     .options = (const form_source[]){{ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 6,
+    .option_count = 3,
     .result_count = 2,
     .count = NONE};
 
@@ -1227,6 +1277,7 @@ static const form rotated_feature_align_form = {
     .outputs = (const form_output[]){{true, NONE}},
     .results = (const int[]){0},
     .parameter_count = 4,
+    .option_count = 2,
     .result_count = 1,
     .count = NONE};
 
@@ -1246,6 +1297,7 @@ static const form sample_matches_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 4,
+    .option_count = 1,
     .result_count = 2,
     .count = NONE};
 
@@ -1294,6 +1346,7 @@ static const form select_detections_form = {
         (const form_output[]){{true, NONE}, {true, NONE}, {true, NONE}, {true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1, 2, 3, 4},
     .parameter_count = 18,
+    .option_count = 11,
     .result_count = 5,
     .count = NONE};
 
@@ -1314,7 +1367,7 @@ static const form soft_nms_form = {
                                            {"offset", INTEGER},
                                            {"strict", FLAG}},
     .inputs = (const int[]){0, 1, 2},
-    .sizes = (const form_source[]){{DIMENSION, 0, 2, MAX_ITEMS, 0.0}},
+    .sizes = (const form_source[]){{DIMENSION, 0, 2, 0, 0}},
     .options = (const form_source[]){{ITEMS, 3, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
@@ -1324,6 +1377,7 @@ static const form soft_nms_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 9,
+    .option_count = 6,
     .result_count = 2,
     .count = 2};
 
@@ -1356,6 +1410,7 @@ static const form soft_nms_padded_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1, 2},
     .parameter_count = 10,
+    .option_count = 6,
     .result_count = 3,
     .count = NONE};
 
@@ -1389,6 +1444,7 @@ static const form task_aligned_assignment_form = {
     .outputs = (const form_output[]){{true, NONE}, {true, NONE}},
     .results = (const int[]){0, 1},
     .parameter_count = 12,
+    .option_count = 6,
     .result_count = 2,
     .count = NONE};
 
@@ -1410,12 +1466,13 @@ static const form voxelize_form = {
     .options = (const form_source[]){{ITEMS, 3, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 4, 0, MAX_ITEMS, 0.0},
                                      {ITEMS, 5, 0, MAX_ITEMS, 0.0},
-                                     {CONSTANT, NONE, 0, MAX_ITEMS, 0}},
+                                     {CONSTANT, NONE, 0, 0, 0}},
     .outputs =
         (const form_output[]){
             {true, NONE}, {true, NONE}, {true, NONE}, {true, NONE}, {true, NONE}, {false, NONE}},
     .results = (const int[]){0, 1, 2, 3, 4},
     .parameter_count = 6,
+    .option_count = 4,
     .result_count = 5,
     .count = NONE};
 
