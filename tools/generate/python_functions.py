@@ -169,8 +169,15 @@ _SCRIPTED_TYPES = {"{0} | Sequence[{0}]": "Union[Tensor, List[Tensor]]", "{} | S
 def _scripted(op: Op, function: Function) -> str:
     """TorchScript has no keyword-only defaults."""
     arguments, (returns, pick) = _arguments(op, function), _results(op, function)
+    # So that positions stay as in Python, one without a default must be named after one with it.
+    named = [
+        a
+        for at, a in enumerate(arguments)
+        if not a.default and any(b.default for b in arguments[:at])
+    ]
     texts = []
-    for argument in sorted(arguments, key=lambda argument: bool(argument.default)):
+    for argument in sorted(arguments, key=lambda argument: argument in named):
+        texts += ["*"] * (named[:1] == [argument])
         plain = argument.annotation.removesuffix(" | None")
         annotation = _SCRIPTED_TYPES.get(plain, plain.format("Tensor"))
         if annotation.startswith("Broadcasting") and argument.default:

@@ -160,9 +160,10 @@ def fast_nms_rotated(
     scores: Tensor,
     iou_threshold: float,
     max_output: int,
-    angle: str,
     idxs: Optional[Tensor] = None,
     counts: Optional[Tensor] = None,
+    *,
+    angle: str,
 ) -> Tuple[Tensor, Tensor]:
     return torch.ops.rtdet.fast_nms_rotated(
         boxes,
@@ -486,10 +487,11 @@ def roi_align_rotated(
     input: Tensor,
     rois: Union[Tensor, List[Tensor]],
     output_size: BroadcastingList2[int],
-    angle: str,
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = True,
+    *,
+    angle: str,
 ) -> Tensor:
     return torch.ops.rtdet.roi_align_rotated(
         input,

@@ -34,12 +34,13 @@ def multilevel_roi_align(
     spatial_scales: List[float],
     sampling_ratio: int = -1,
     aligned: bool = False,
-    canonical_size: float = 224.0,
+    canonical_size: Union[float, int] = 224.0,
     canonical_level: int = 4,
 ) -> Tensor:
+    size = float(canonical_size) if isinstance(canonical_size, int) else canonical_size
     return torch.ops.rtdet.multilevel_roi_align(
         features, joined_rois(rois, features[0], 4), output_size[0], output_size[1], spatial_scales,
-        canonical_size, 1.0, 0, canonical_level, sampling_ratio, int(aligned),
+        size, 1.0, 0, canonical_level, sampling_ratio, int(aligned),
     )  # fmt: skip
 
 
