@@ -37,8 +37,8 @@ PASSED_ON["NVIDIA_TF32_OVERRIDE"] = "0"
 def build_by_hand(folder):
     home, program = Path(torch.__file__).parent, folder / "run_model"
     libraries = [home / "lib" / f"lib{name}.so" for name in ("torch", "torch_cpu", "c10")]
-    # Ours comes first here and last with CMake, so that either may be started first.
-    libraries.insert(0, libtorch.LIBRARY)
+    # Ours comes last here and first with CMake, so that either may be started first.
+    libraries.append(libtorch.LIBRARY)
     output_of(
         "g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", "-isystem", home / "include",
         EXAMPLE / "run_model.cpp", "-o", program, "-Wl,--no-as-needed", *libraries,
@@ -51,7 +51,7 @@ def build_with_cmake(folder, prefix):
     shutil.unpack_archive(dist.artifact(dist.LINUX_ARCHIVE), folder / "an archive")
     (ours,) = (folder / "an archive").iterdir()
     # conda's libtorch needs conda's C++ library. Ubuntu's linker drops what seems unused.
-    flags = f"-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,--as-needed"
+    flags = f"-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib,--as-needed"
     configure(EXAMPLE, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix};{ours}", flags)
     output_of("cmake", "--build", folder / "build")
     return folder / "build" / "run_model"

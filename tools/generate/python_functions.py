@@ -167,25 +167,18 @@ _SCRIPTED_TYPES = {"{0} | Sequence[{0}]": "Union[Tensor, List[Tensor]]", "{} | S
 
 
 def _scripted(op: Op, function: Function) -> str:
-    """TorchScript has no keyword-only defaults."""
+    """TorchScript has no keyword-only defaults, and forgets a `*` when it saves."""
     arguments, (returns, pick) = _arguments(op, function), _results(op, function)
-    # So that positions stay as in Python, one without a default must be named after one with it.
-    named = [
-        a
-        for at, a in enumerate(arguments)
-        if not a.default and any(b.default for b in arguments[:at])
-    ]
-    texts = []
-    for argument in sorted(arguments, key=lambda argument: argument in named):
-        texts += ["*"] * (named[:1] == [argument])
+    texts: list[str] = []
+    for argument in arguments:
         plain = argument.annotation.removesuffix(" | None")
         annotation = _SCRIPTED_TYPES.get(plain, plain.format("Tensor"))
         if annotation.startswith("Broadcasting") and argument.default:
             annotation = "Tuple[int, int]"  # its default would not be broadcast
         annotation = annotation if plain == argument.annotation else f"Optional[{annotation}]"
-        texts.append(
-            f"{argument.name}: {annotation}" + f" = {argument.default}" * bool(argument.default)
-        )
+        # A choice that is required stays in its place, with a default that is refused.
+        default = argument.default or '""' * any("=" in text for text in texts)
+        texts.append(f"{argument.name}: {annotation}" + f" = {default}" * bool(default))
     values = _form_arguments(op, function, {a.means: a.scripted for a in arguments})
     returns = returns.format("Tensor").replace("tuple", "Tuple")
     call = f"torch.ops.rtdet.{_form_of(op, function).name}({values}){pick}"

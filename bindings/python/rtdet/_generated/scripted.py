@@ -162,8 +162,7 @@ def fast_nms_rotated(
     max_output: int,
     idxs: Optional[Tensor] = None,
     counts: Optional[Tensor] = None,
-    *,
-    angle: str,
+    angle: str = "",
 ) -> Tuple[Tensor, Tensor]:
     return torch.ops.rtdet.fast_nms_rotated(
         boxes,
@@ -490,8 +489,7 @@ def roi_align_rotated(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = True,
-    *,
-    angle: str,
+    angle: str = "",
 ) -> Tensor:
     return torch.ops.rtdet.roi_align_rotated(
         input,
