@@ -111,7 +111,9 @@ build_wheel() {
 
 # repair_wheel BUILD PROCESSOR
 repair_wheel() {
-    PATH=$kit/patchelf/bin:$PATH "$bin/auditwheel" repair --plat "manylinux_2_17_$2" --only-plat \
+    local platform=manylinux_2_17_$2
+    [[ $2 == x86_64 ]] || platform=auto # auditwheel takes no other processor's by name
+    PATH=$kit/patchelf/bin:$PATH "$bin/auditwheel" repair --plat "$platform" --only-plat \
         -w dist "$ship/wheels/$1"/*
 }
 
