@@ -77,6 +77,31 @@ static const form box_iou_form = {.name = "box_iou",
                                   .result_count = 1,
                                   .count = NONE};
 
+DEFINE_KERNEL(box_iou_3d)
+static const form box_iou_3d_form = {
+    .name = "box_iou_3d",
+    .schema = "box_iou_3d(Tensor boxes1, Tensor boxes2, int mode, bool aligned, bool from_above, "
+              "bool from_bottom) -> Tensor",
+    .function = "box_iou_3d",
+    .kernel = box_iou_3d_kernel,
+    .parameters = (const form_parameter[]){{"boxes1", TENSOR},
+                                           {"boxes2", TENSOR},
+                                           {"mode", INTEGER},
+                                           {"aligned", FLAG},
+                                           {"from_above", FLAG},
+                                           {"from_bottom", FLAG}},
+    .inputs = (const int[]){0, 1},
+    .options = (const form_source[]){{ITEMS, 2, 0, MAX_ITEMS, 0.0},
+                                     {ITEMS, 3, 0, MAX_ITEMS, 0.0},
+                                     {ITEMS, 4, 0, MAX_ITEMS, 0.0},
+                                     {ITEMS, 5, 0, MAX_ITEMS, 0.0}},
+    .outputs = (const form_output[]){{true, NONE}},
+    .results = (const int[]){0},
+    .parameter_count = 6,
+    .option_count = 4,
+    .result_count = 1,
+    .count = NONE};
+
 DEFINE_KERNEL(box_iou_rotated)
 static const form box_iou_rotated_form = {
     .name = "box_iou_rotated",
@@ -1505,6 +1530,7 @@ static const form voxelize_form = {
 const form *const forms[] = {&ball_query_form,
                              &bezier_align_form,
                              &box_iou_form,
+                             &box_iou_3d_form,
                              &box_iou_rotated_form,
                              &box_query_form,
                              &carafe_form,
