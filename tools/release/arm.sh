@@ -2,7 +2,7 @@
 
 arm_stage=$ship/arm-stage
 # The modules that the tests below launch. The emulated driver runs each from a twin.
-arm_twins='^twin\.(sample|scale|nms_f32|roi_align_forward[a-z_]*_f32)\.'
+arm_twins='^twin\.(sample|scale|nms_f32|roi_align_forward_bf16)\.'
 
 # install_for_arm FOLDER PYTHON PACKAGE...   PYTHON is for this machine, and of the same version.
 install_for_arm() {
@@ -36,17 +36,19 @@ set_up_qemu() {
 
 # Lays out the tests' programs as in a build, around the archive's library and tool, on glibc 2.17.
 stage_arm() {
-    local build=$ship/arm system=$kit/manylinux-arm/aarch64-conda-linux-gnu/sysroot
+    local build=$ship/arm system=$arm_stage/system
     cmake -B "$build" "${arm_options[@]}" -DRTDET_TESTS=ON >/dev/null
     # shellcheck disable=SC2046
     cmake --build "$build" --target probe emulated_nvrtc file_faults \
         $(ninja -C "$build" -t targets all | cut -d: -f1 | grep -E "$arm_twins")
     rm -rf "$arm_stage"
-    mkdir -p "$arm_stage/archive" "$arm_stage/real"
+    mkdir -p "$arm_stage"/{archive,real} "$system"
+    cp -a "$kit"/manylinux-arm/*/sysroot/{lib,lib64} "$system"
+    cp "$kit"/manylinux-arm/lib/gcc/*/*/lib{gcc_s.so.1,stdc++.so.6} "$system/lib64"
     tar -xzf dist/rtdet-*-linux-aarch64.tar.gz --strip-components 1 -C "$arm_stage/archive"
     (cd "$build" && cp --parents kernels/*.bundle tests/*.{bundle,so} \
         tests/emulator/{*.so*,twins/*} "$arm_stage")
-    cp "$kit"/manylinux-arm/lib/gcc/*/*/lib{gcc_s.so.1,stdc++.so.6} "$arm_stage/tests/emulator"
+    cp "$system"/lib64/lib{gcc_s.so.1,stdc++.so.6} "$arm_stage/tests/emulator" # for the Pythons
     cp -P "$arm_stage"/archive/lib/*.so* "$arm_stage"
     cp "$build/tests/probe" "$arm_stage/real"
     under_qemu "$arm_stage/tests/probe" "$arm_stage/real/probe" "$system"
@@ -66,16 +68,26 @@ arm_pytest() {
         -m pytest -q -p no:cacheprovider "${@:2}"
 }
 
+# Every test that runs an operator on the host, and the library for torch.
 test_arm_operators() {
-    arm_pytest 3.11 tests/operators "$@"
+    arm_pytest 3.11 tests/operators tests/python/test_libtorch.py -m "not giant" \
+        -k "[host or -host] or -host- or test_alone"
 }
 
-# These start programs, so pytest itself can do without qemu.
+# These start programs, so pytest itself can do without qemu. The sweep takes Orin and Thor.
 test_arm_runtime() {
-    RTDET_TEST_BUILD=$arm_stage RTDET_TEST_NVIDIA=$kit/arm-nvidia "$bin/python" -m pytest -q "$@"
+    RTDET_TEST_BUILD=$arm_stage RTDET_TEST_NVIDIA=$kit/arm-nvidia "$bin/python" -m pytest -q \
+        tests/runtime/test_{cache,choice,contexts,format_1,known_faults,own_kernels}.py \
+        "tests/runtime/test_every_machine.py::test_every_kind_of_module_gets_an_image["{87,110}"]"
 }
 
 check_arm() {
     set_up_qemu
     stage_arm
+    test_arm_operators &
+    local operators=$! status=0
+    test_arm_runtime || status=$?
+    arm_pytest 3.14t tests/python/test_threads.py || status=$?
+    wait $operators
+    return $status
 }

@@ -2,7 +2,7 @@
 
 check_free_threads() {
     local python=$kit/python-3.14t/bin/python
-    uv pip install --python "$python" --only-binary :all: pytest numpy ml_dtypes
+    uv pip install --python "$python" --only-binary :all: pytest numpy ml_dtypes torch
     rm -rf "$ship/installed-3.14t"
     uv pip install --python "$python" --no-index --target "$ship/installed-3.14t" \
         dist/rtdet-*-cp314t-*x86_64.whl
