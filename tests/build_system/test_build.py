@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 from support import dist, formats
-from support.build import ROOT, nvidia_file, nvrtc
+from support.build import PACKER, ROOT, nvidia_file, nvrtc
 from support.commands import configure, run
 
 
@@ -100,6 +100,18 @@ def test_a_project_of_ones_own_rebuilds_only_what_changed(tmp_path):
 
     (project / "extra.cuh").write_text("nonsense\n")
     assert "extra.cuh(1): error" in build_bundle(status=1)[0]
+
+
+def test_the_store_gives_back_a_joined_bundle_for_the_same_parts_only(tmp_path):
+    def link(source):
+        (tmp_path / "part").write_bytes(formats.write_bundle("one", source, []))
+        run(PACKER, "link", "joined", "joined.c", "name", "store=store", "part", cwd=tmp_path)
+        assert formats.read_bundle(tmp_path / "joined")["one"].source == source
+        return {path: path.stat().st_ino for path in (tmp_path / "store").iterdir()}
+
+    first = link(b"one.cu\0// first\0")
+    assert link(b"one.cu\0// first\0") == first
+    assert len(link(b"one.cu\0// other\0")) == 2
 
 
 def test_pip_install_gives_a_package_that_stands_alone(tmp_path):

@@ -57,6 +57,7 @@ def test_sources_avoid_what_msvc_lacks(tmp_path):
     folders = ("bindings", "embed", "examples", "kernels", "ops", "runtime", "tools/cache")
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.c")]
     files = [path for path in files if not re.search("_posix|xla_threads", path.name)]
+    files = [path for path in files if "libtorch" not in path.relative_to(ROOT).parts]  # Linux only
     options = ["-E", "-P", "-undef", "-nostdinc", "-D_WIN32", "-D_MSC_VER=1930", "-DRT_TYPE=RT_F32"]
     text = run("gcc", *options, f"-I{tmp_path}", f"-I{ROOT}", f"-I{ROOT / 'include'}", *files)
     lacking = r"__attribute__|__builtin_\w+|__asm__|__typeof__|__int128|__extension__|_Atomic"
