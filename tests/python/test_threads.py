@@ -12,6 +12,7 @@ import pytest
 import rtdet
 from support import reference
 
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 THREADS, ROUNDS = 8, 40
 RNG = np.random.default_rng(0)
 
@@ -34,7 +35,7 @@ def boxes_and_scores(count):
     return boxes.astype(np.float32), RNG.random(count).astype(np.float32)
 
 
-@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="Python has a GIL")
+@pytest.mark.skipif(not IS_FREE_THREADED, reason="Python has a GIL")
 def test_importing_leaves_the_gil_off():
     program = (
         "import sys, rtdet, rtdet.compat; rtdet.compat.install(); print(sys._is_gil_enabled())"
@@ -108,3 +109,4 @@ def test_torch_tensors_with_gradients(device):
 
     for number, gradient in enumerate(on_all_threads(work)):
         torch.testing.assert_close(gradient, work(number), rtol=1e-4, atol=1e-4)
+    assert not (IS_FREE_THREADED and sys._is_gil_enabled())

@@ -41,7 +41,7 @@ def gradient():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         torch.ops.rtdet.roi_align(features, rois, 2, 2, 1.0, 1, 0).sum().backward()
-    return features.grad, [str(warning.message) for warning in caught]
+    return features.grad, [str(each.message) for each in caught if "rtdet" in str(each.message)]
 
 
 def main(library, calls_file, outcomes_file):
