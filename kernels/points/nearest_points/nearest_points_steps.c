@@ -114,6 +114,7 @@ typedef struct results {
 
 RT_FN void insert_among_lanes(const nearest_points_call *p, results *found, neighbour next)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the host has one lane */
     const neighbour before = of_lane(found->held, rt_max(rt_lane() - 1, 0));
     if (is_nearer(next, found->held))
         found->held = rt_lane() > 0 && is_nearer(next, before) ? before : next;
