@@ -79,7 +79,8 @@ def check_results(calls, outcomes):
 def test_alone_and_then_with_rtdet_torch(device, tmp_path):
     """One test, because starting torch takes longer than all of it."""
     sound, wrong = sound_calls(device), mistakes(device)
-    assert {name for name, _ in sound} == {n for n in FORMS if not n.endswith("_backward")}
+    untried = {n for n in FORMS if not n.endswith("_backward")} - {name for name, _ in sound}
+    assert untried == ({"nms_match"} if device == "cuda" else set())
     torch.save([*sound, *(mistake[:2] for mistake in wrong)], tmp_path / "calls")
     program = Path(__file__).with_name("without_python_kernels.py")
     files = [libtorch.LIBRARY, tmp_path / "calls", tmp_path / "found"]

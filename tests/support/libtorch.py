@@ -29,8 +29,9 @@ class _Recorder(TorchDispatchMode):
 def example_calls(device, dtype=torch.float32):
     """The name and the arguments of each operator that the examples of the functions reach."""
     with torch.no_grad(), _Recorder() as recorder:
-        for make in CALLS.values():
-            make(Inputs(device, dtype)).converted(torch.Tensor.detach)(ops)
+        for name, make in CALLS.items():
+            if device == "cpu" or name != "nms_match":  # which runs only on the host
+                make(Inputs(device, dtype)).converted(torch.Tensor.detach)(ops)
     return recorder.calls
 
 
