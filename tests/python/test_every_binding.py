@@ -52,7 +52,8 @@ def assert_same(found, expected):
 
 def test_each_has_the_functions_of_the_examples():
     functions = {CALLS[name](Inputs("cpu")).function for name in CALLS}
-    assert set(rtdet.__all__) - {"Error", "get_cmake_dir", "get_include", "preload"} == functions
+    others = {"Error", "get_cmake_dir", "get_include", "onnxruntime_library", "preload"}
+    assert set(rtdet.__all__) - others == functions
     assert {name for name in ops.__all__ if name.islower()} == functions
     assert set(in_jax()[1].__all__) == functions
 
