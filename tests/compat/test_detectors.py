@@ -65,6 +65,7 @@ def test_detections_losses_and_gradients_are_the_same(python, library, device):
     assert reached - set(left) <= set(report["served"])
 
 
+@pytest.mark.thorough
 @DEVICES
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_edges(python, library, device):

@@ -78,6 +78,7 @@ rtdet.compat.install(only="dyhead")
     assert "mmcv._ext is replaced already" in result.stderr
 
 
+@pytest.mark.thorough
 def test_the_status_command_surveys_what_is_installed(libraries):
     libraries.write("mmcv/__init__.py", "print('noise')")
     libraries.write("groundingdino/__init__.py", "assert False, 'too new'")

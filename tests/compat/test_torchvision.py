@@ -67,6 +67,7 @@ print(ops.nms(boxes, torch.tensor([1.0, 2]), 0.5).tolist(), x.grad.sum().item())
     assert any_python("-c", first_try * is_late + INSTALL + program).stdout == "[1] 6.0\n"
 
 
+@pytest.mark.thorough
 def test_an_edited_function_or_helper_is_left_alone(python):
     boxes = copy_torchvision(python) / "ops" / "boxes.py"
     call = "torch.ops.torchvision.nms(boxes, scores, iou_threshold)"
