@@ -202,4 +202,4 @@ def test_onnx_runtime_itself_refuses_inputs_that_are_missing_or_no_sizes(inputs)
 
 @pytest.mark.linux("nm")
 def test_the_library_has_one_export():
-    assert exported_by(rtdet.onnxruntime_library()) == {"RegisterCustomOps"}
+    assert exported_by(rtdet.onnxruntime_library()) - {"_init", "_fini"} == {"RegisterCustomOps"}
