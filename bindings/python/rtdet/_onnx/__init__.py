@@ -22,7 +22,7 @@ _TORCHLIB = "torch.onnx._internal.exporter._torchlib"
 
 
 def _translator(exporter: str, form: str) -> Callable[..., Any]:
-    def translate(*arguments: Any) -> Any:
+    def translate(*arguments: object) -> Any:  # torch 2.4 needs the first type to be a class
         return importlib.import_module(f"rtdet._onnx.{exporter}").translate(form, *arguments)
 
     return translate
