@@ -9,7 +9,7 @@ from support import c_api
 from support.build import BUILD, DRIVER, IS_THOROUGH, WINDOWS
 from support.machine import Machine
 
-THREAD_ORDERS = ("forward", "reverse", "shuffled")
+THREAD_ORDERS = ("forward", "reverse", "shuffled") if IS_THOROUGH else ("reverse", "shuffled")
 BACKENDS = (
     ["host", "gpu"] if DRIVER == "real" else ["host", *(f"emulated-{o}" for o in THREAD_ORDERS)]
 )

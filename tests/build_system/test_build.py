@@ -7,6 +7,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from support import dist, formats
 from support.build import PACKER, ROOT, nvidia_file, nvrtc
 from support.commands import configure, run
@@ -114,6 +116,7 @@ def test_the_store_gives_back_a_joined_bundle_for_the_same_parts_only(tmp_path):
     assert len(link(b"one.cu\0// other\0")) == 2
 
 
+@pytest.mark.thorough
 def test_pip_install_gives_a_package_that_stands_alone(tmp_path):
     installer = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path, ROOT]
     installer += ["-C", "cmake.define.RTDET_OPS=nms", "-C", "cmake.define.RTDET_TRIM_HOST=ON"]

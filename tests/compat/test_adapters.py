@@ -74,6 +74,7 @@ def test_entries_match_their_references(any_python, place, tmp_path):
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.thorough
 def test_no_entry_is_lost_from_a_trace(any_python, tmp_path):
     calls = tmp_path / "calls"
     cases = [case for case in all_cases(False) if not case.raises and case.memory != "numpy"]

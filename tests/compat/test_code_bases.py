@@ -12,6 +12,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.real_gpu)]
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.thorough
 def test_mmdet_on_mmcv_lite(python, device):
     if not importlib.util.find_spec("mmdet"):
         pytest.skip("needs mmdet and mmcv-lite")

@@ -45,7 +45,9 @@ def last_line(result):
 
 
 @DEVICES
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize(
+    "library", [LIBRARIES[0], *(pytest.param(n, marks=pytest.mark.thorough) for n in LIBRARIES[1:])]
+)
 def test_detections_losses_and_gradients_are_the_same(python, library, device):
     need(library)
     report = json.loads(last_line(python(HERE / "detector_checks.py", library, device)))

@@ -31,6 +31,7 @@ def test_gives_the_same_with_and_without_and_with_no_compiled_part(python, devic
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.thorough
 def test_loses_no_derivative_export_or_argument(python, device):
     assert python(HERE / "torchvision_edges.py", device).stdout == "all hold\n"
 
