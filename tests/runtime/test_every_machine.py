@@ -13,7 +13,17 @@ def modules():
     return formats.read_bundle(BUILD / "kernels" / "rt_operators.bundle")
 
 
-@pytest.mark.parametrize("gpu", sweep.FIRST_DRIVER)
+# The oldest, the one with cubins in every build, and those that the checks of Windows and Arm take.
+USUAL_GPUS = (50, 61, 75, 87, 110, 120)
+
+
+@pytest.mark.parametrize(
+    "gpu",
+    [
+        pytest.param(gpu, marks=() if gpu in USUAL_GPUS else pytest.mark.thorough)
+        for gpu in sweep.FIRST_DRIVER
+    ],
+)
 def test_every_kind_of_module_gets_an_image(machine, modules, gpu):
     names = sweep.one_of_each_kind(modules)
     machine.set(ASAN_OPTIONS="detect_leaks=0")  # which would double the time

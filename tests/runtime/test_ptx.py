@@ -1,6 +1,6 @@
 """Our PTX from each NVRTC, before real ptxas.
 
-ptxas holds each instruction to the .version, so this checks the lowered label too. The newer tools
+ptxas holds each instruction to the .version, so this checks the lowered label too. The tools
 get a sample of the modules, or all of them with RTDET_TEST_THOROUGH.
 """
 
@@ -56,7 +56,7 @@ def one_type_of_each(modules):
 
 
 def test_the_oldest_ptxas_accepts_the_builds_ptx(tmp_path):
-    assert_assembles(own_modules(), "ptxas11", min, tmp_path)
+    assert_assembles(one_type_of_each(own_modules()), "ptxas11", min, tmp_path)
 
 
 @pytest.mark.parametrize("package", ["ptxas12", "ptxas13"])
